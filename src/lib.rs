@@ -1,0 +1,4 @@
+//! An MCP server for Forgejo. `docs/architecture.md` is the map.
+
+pub mod adapters;
+pub mod ports;
