@@ -1,1 +1,3 @@
 //! Everything that touches the outside world, each behind a port.
+
+pub mod fake;
