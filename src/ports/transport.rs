@@ -1,6 +1,7 @@
 //! How calls reach the tools: a `Transport` drives a `ToolService`.
 
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -20,6 +21,9 @@ pub trait Transport: Send {
 pub trait ToolService: Send + Sync {
     /// The tools that are on.
     fn tools(&self) -> Vec<ToolInfo>;
+
+    /// One of the tools that are on, without building the others' schemas.
+    fn tool(&self, name: &str) -> Option<ToolInfo>;
 
     /// Every result, good or bad, is a `Reply`; only a name that no toolset has is an error.
     async fn call(&self, call: Call) -> Result<Reply, UnknownTool>;
@@ -67,6 +71,24 @@ pub trait Caller: Send + Sync {
     async fn interrupted(&self);
 
     async fn progress(&self, _message: &str) {}
+
+    /// Asked for only when a call is traced or audited.
+    fn origin(&self) -> Origin {
+        Origin::default()
+    }
+}
+
+/// How a call arrived, as far as its transport knows.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// `pipe` or `tcp`.
+    pub network: Option<&'static str>,
+    pub client: Option<SocketAddr>,
+    pub request_id: Option<String>,
+    pub protocol_version: Option<String>,
+    /// The caller's W3C trace context.
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
 }
 
 struct Unattended;
