@@ -1,3 +1,10 @@
 //! Everything that touches the outside world, each behind a port.
 
+pub mod cli;
+pub mod clock;
+pub mod credentials;
 pub mod fake;
+pub mod forgejo;
+pub mod mcp;
+pub mod signals;
+pub mod tls;

@@ -1,0 +1,110 @@
+//! `ForgejoApi` over HTTP.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{io, iter, mem};
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt};
+use http::HeaderValue;
+use http::header::{AUTHORIZATION, CONTENT_LENGTH, USER_AGENT};
+use rustls::pki_types::CertificateDer;
+use secrecy::ExposeSecret;
+use url::Url;
+
+use crate::adapters::tls;
+use crate::ports::credentials::Auth;
+use crate::ports::forgejo::{ForgejoApi, NetworkFault, Request, Response, SendError};
+
+const AGENT: HeaderValue = HeaderValue::from_static(concat!("vbcdx-forgejo/", env!("CARGO_PKG_VERSION")));
+
+/// Below the shortest common keep-alive of a proxy (Apache's 5 s). A write that meets a closing
+/// connection is indeterminate and cannot be sent again, which costs far more than a handshake.
+const POOL_IDLE: Duration = Duration::from_secs(4);
+
+pub struct HttpForgejo {
+    /// The instance's root, without a trailing slash.
+    base: String,
+    extra_roots: Vec<CertificateDer<'static>>,
+    connect_timeout: Duration,
+    /// Built on first use: loading the system's roots would double the start-up time.
+    client: OnceLock<Option<reqwest::Client>>,
+}
+
+impl HttpForgejo {
+    pub fn new(base: &Url, extra_roots: Vec<CertificateDer<'static>>, connect_timeout: Duration) -> Self {
+        let base = base.as_str().trim_end_matches('/').to_owned();
+        Self { base, extra_roots, connect_timeout, client: OnceLock::new() }
+    }
+
+    fn build_client(&self) -> Option<reqwest::Client> {
+        let system = if self.base.starts_with("https:") { tls::system_roots() } else { Vec::new() };
+        let roots = system.into_iter().chain(self.extra_roots.iter().cloned());
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(tls::client(roots).ok()?)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(POOL_IDLE)
+            .build()
+            .ok()
+    }
+
+    fn outgoing(&self, request: Request, auth: &Auth) -> Option<reqwest::Request> {
+        let Request { method, target, mut headers, body, .. } = request;
+        // Anything but a path would extend the host's name, and take the credential elsewhere.
+        let url = target.starts_with('/').then(|| Url::parse(&format!("{}{target}", self.base)))?.ok()?;
+        headers.insert(USER_AGENT, AGENT);
+        if let Some(secret) = auth.header_value() {
+            let mut value = HeaderValue::from_str(secret.expose_secret()).ok()?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        // Some proxies answer 411 to a write that states no length.
+        if body.is_empty() && !method.is_safe() {
+            headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+        }
+        let mut outgoing = reqwest::Request::new(method, url);
+        *outgoing.headers_mut() = headers;
+        *outgoing.body_mut() = (!body.is_empty()).then(|| body.into());
+        Some(outgoing)
+    }
+}
+
+#[async_trait]
+impl ForgejoApi for HttpForgejo {
+    async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        let client = self.client.get_or_init(|| self.build_client());
+        let client = client.as_ref().ok_or(SendError::NotSent(NetworkFault::Tls))?;
+        let departure = request.departure.clone();
+        let outgoing = self.outgoing(request, auth).ok_or(SendError::NotSent(NetworkFault::Unreachable))?;
+        departure.mark();
+        let mut reply = client.execute(outgoing).await.map_err(|error| classify(&error))?;
+        Ok(Response {
+            status: reply.status(),
+            headers: mem::take(reply.headers_mut()),
+            body: reply.bytes_stream().map_err(|_| NetworkFault::Broken).boxed(),
+        })
+    }
+}
+
+fn classify(error: &reqwest::Error) -> SendError {
+    if !error.is_connect() && !error.is_builder() {
+        return SendError::MaybeSent(NetworkFault::Broken);
+    }
+    let mut causes = iter::successors(Some::<&(dyn Error + 'static)>(error), |error| cause(*error));
+    SendError::NotSent(match causes.find_map(|error| error.downcast_ref::<rustls::Error>()) {
+        Some(rustls::Error::InvalidCertificate(_)) => NetworkFault::UntrustedCertificate,
+        Some(_) => NetworkFault::Tls,
+        None => NetworkFault::Unreachable,
+    })
+}
+
+/// `io::Error::source` skips the error that it wraps.
+fn cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    }
+}

@@ -1,0 +1,4 @@
+//! The way to a real Forgejo instance.
+
+pub mod http;
+pub mod throttle;

@@ -1,0 +1,103 @@
+//! MCP on standard input and output.
+
+mod lines;
+mod streams;
+
+use std::future::ready;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use rmcp::RoleServer;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio_util::codec::FramedRead;
+use tokio_util::sync::CancellationToken;
+
+use self::lines::{Line, Lines};
+use self::streams::{Input, Output, Streams};
+use super::drain::Drain;
+use super::handler::Handler;
+use crate::adapters::signals;
+use crate::ports::transport::{ToolService, Transport};
+
+/// Hosts kill a server about five seconds after they close its input.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub struct Stdio;
+
+#[async_trait]
+impl Transport for Stdio {
+    async fn serve(self: Box<Self>, service: Arc<dyn ToolService>) -> io::Result<u8> {
+        let stop = signals::stop_requests()?;
+        let Streams { input, output, modes: _restored_on_return } = Streams::open()?;
+        let (outbox, queued) = unbounded_channel();
+        let writer = tokio::spawn(write_all(queued, output, stop.clone()));
+        let wire = Wire { lines: FramedRead::new(input, Lines::default()), outbox, stop: stop.clone() };
+        let drain = Drain::default();
+        // No handshake is demanded: each request is answered in the revision that it shows.
+        let session = rmcp::service::serve_directly(Handler::new(service, drain.clone()), wire, None);
+
+        stop.cancelled().await;
+        let delivered = async {
+            let _ = session.waiting().await;
+            let _ = writer.await;
+        };
+        drain.finish(GRACE, delivered).await;
+        Ok(0)
+    }
+}
+
+/// The only writer, so that no message is ever cut short or mixed with another.
+async fn write_all(
+    mut queued: UnboundedReceiver<ServerJsonRpcMessage>,
+    mut output: Output,
+    stop: CancellationToken,
+) -> io::Result<()> {
+    let _stop_when_nobody_listens = stop.drop_guard();
+    let mut line = Vec::new();
+    while let Some(message) = queued.recv().await {
+        line.clear();
+        serde_json::to_writer(&mut line, &message)?;
+        line.push(b'\n');
+        output.write_all(&line).await?;
+        output.flush().await?;
+    }
+    Ok(())
+}
+
+struct Wire {
+    lines: FramedRead<Input, Lines>,
+    outbox: UnboundedSender<ServerJsonRpcMessage>,
+    stop: CancellationToken,
+}
+
+impl rmcp::transport::Transport<RoleServer> for Wire {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        ready(self.outbox.send(message).map_err(|_| io::ErrorKind::BrokenPipe.into()))
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while let Some(Some(Ok(line))) = self.stop.run_until_cancelled(self.lines.next()).await {
+            match line {
+                Line::Message(message) => return Some(*message),
+                Line::Refused(error, id) => drop(self.outbox.send(ServerJsonRpcMessage::error(error, id))),
+                Line::Blank => {}
+            }
+        }
+        self.stop.cancel();
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
