@@ -1,4 +1,5 @@
 //! An MCP server for Forgejo. `docs/architecture.md` is the map.
 
 pub mod adapters;
+pub mod domain;
 pub mod ports;

@@ -1,0 +1,74 @@
+//! The one list of tools that MCP, the manifest, the command line and the reference all read.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use strum::VariantArray;
+
+use super::tool::Entry;
+use super::tools;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Toolset {
+    Core,
+}
+
+impl Toolset {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// The toolsets that are on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolsets(BTreeSet<Toolset>);
+
+impl Toolsets {
+    pub fn all() -> Self {
+        Self(Toolset::VARIANTS.iter().copied().collect())
+    }
+
+    pub fn contains(&self, toolset: Toolset) -> bool {
+        self.0.contains(&toolset)
+    }
+
+    pub fn names(&self) -> Vec<&'static str> {
+        self.0.iter().map(|toolset| toolset.name()).collect()
+    }
+}
+
+impl Default for Toolsets {
+    fn default() -> Self {
+        Self([Toolset::Core].into())
+    }
+}
+
+impl FromStr for Toolsets {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        let expected = || format!("must be `all` or a comma list of: {}", Self::all().names().join(", "));
+        let mut chosen = BTreeSet::new();
+        for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            match Toolset::VARIANTS.iter().find(|toolset| toolset.name().eq_ignore_ascii_case(name)) {
+                Some(toolset) => chosen.extend([*toolset]),
+                None if name.eq_ignore_ascii_case("all") => chosen.extend(Toolset::VARIANTS),
+                None => return Err(expected()),
+            }
+        }
+        if chosen.is_empty() { Err(expected()) } else { Ok(Self(chosen)) }
+    }
+}
+
+/// Every tool of every toolset, in the order that hosts list them.
+pub fn entries() -> &'static [Entry] {
+    static ENTRIES: LazyLock<Vec<Entry>> =
+        LazyLock::new(|| tools::AREAS.iter().flat_map(|area| area()).collect());
+    &ENTRIES
+}
+
+pub fn find(name: &str) -> Option<&'static Entry> {
+    entries().iter().find(|entry| entry.spec.name == name)
+}

@@ -1,0 +1,122 @@
+//! One running call: its credential, its deadline, and the only place that touches `ForgejoApi`.
+
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use futures_util::future::{Either, select};
+use http::StatusCode;
+
+use super::ledger::Ledger;
+use super::{Admitted, Engine};
+use crate::domain::envelope::Envelope;
+use crate::domain::failure::{Failure, Reason, Result};
+use crate::domain::forgejo::{self, Route};
+use crate::ports::forgejo::{Request, Response, SendError};
+use crate::ports::transport::Caller;
+
+pub const MAX_JSON_BYTES: usize = 8 * 1024 * 1024;
+const MAX_ERROR_BYTES: usize = 64 * 1024;
+
+pub struct Context<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) admitted: &'a Admitted,
+    pub(super) caller: &'a dyn Caller,
+    pub(super) started: Instant,
+    pub(super) deadline: Instant,
+    fell_back: AtomicBool,
+    ledger: Mutex<Ledger>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        engine: &'a Engine,
+        admitted: &'a Admitted,
+        caller: &'a dyn Caller,
+        started: Instant,
+        envelope: &Envelope,
+    ) -> Self {
+        let ledger = Mutex::new(Ledger::open(envelope, &admitted.arguments));
+        let deadline = started + engine.config.timeout;
+        Self { engine, admitted, caller, started, deadline, fell_back: AtomicBool::new(false), ledger }
+    }
+
+    pub(super) fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn into_ledger(self) -> Ledger {
+        self.ledger.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Races one phase against the stop signal. `work` does not start once the call has been stopped.
+    pub(super) async fn until<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> Result<T> {
+        let timed_out = || {
+            let allowed = self.engine.config.timeout.as_millis();
+            Reason::Timeout
+                .because(format!("Forgejo did not answer in time (VBCDX_FORGEJO_TIMEOUT_MS is {allowed})."))
+        };
+        let left = deadline.saturating_duration_since(self.engine.clock.now());
+        if left.is_zero() {
+            return Err(timed_out());
+        }
+        match select(select(self.caller.interrupted(), self.engine.clock.sleep(left)), pin!(work)).await {
+            Either::Right((done, _)) => Ok(done),
+            Either::Left((Either::Right(_), _)) => Err(timed_out()),
+            Either::Left((Either::Left(_), _)) => {
+                Err(Reason::Timeout.because("The call was cancelled, or the server is shutting down."))
+            }
+        }
+    }
+
+    /// Sends with the call's credential. Only a 401 brings the fallback, which then lasts for this call.
+    pub(super) async fn send(&self, request: Request) -> Result<Response, SendError> {
+        let (api, credential) = (&self.engine.api, &self.admitted.credential);
+        let response = match &credential.fallback {
+            None => api.send(request, &credential.first).await?,
+            Some(fallback) if self.fell_back.load(Ordering::Relaxed) => api.send(request, fallback).await?,
+            Some(fallback) => match api.send(request.clone(), &credential.first).await? {
+                rejected if rejected.status == StatusCode::UNAUTHORIZED => {
+                    drop(rejected);
+                    self.fell_back.store(true, Ordering::Relaxed);
+                    api.send(request, fallback).await?
+                }
+                response => response,
+            },
+        };
+        if let Some(date) = response.headers.get(http::header::DATE) {
+            self.ledger().server_date = Some((date.clone(), self.engine.clock.now()));
+        }
+        Ok(response)
+    }
+
+    /// Explains a reply that is not a success. A body that fails to arrive only costs the detail.
+    pub(super) async fn refusal(&self, deadline: Instant, route: &Route, mut response: Response) -> Failure {
+        let body = self.until(deadline, collect(&mut response, MAX_ERROR_BYTES)).await.flatten();
+        forgejo::explain(route, &response, &body.unwrap_or_default())
+    }
+}
+
+/// Reads a whole body, and stops as soon as it is known to be over `limit`.
+pub(super) async fn collect(response: &mut Response, limit: usize) -> Result<Bytes> {
+    let too_large = || {
+        let message =
+            format!("Forgejo's reply is over {} KiB. Ask for less, such as a lower `limit`.", limit / 1024);
+        Reason::ResponseTooLarge.because(message)
+    };
+    let announced = response.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0);
+    if announced > limit {
+        return Err(too_large());
+    }
+    let mut body = BytesMut::with_capacity(announced);
+    while let Some(chunk) = response.body.next().await.transpose()? {
+        if body.len() + chunk.len() > limit {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}

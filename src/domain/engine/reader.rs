@@ -1,0 +1,194 @@
+//! The handle that tools read through. It can only GET.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use http::{HeaderMap, Method, StatusCode};
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Context;
+use super::context::{MAX_JSON_BYTES, collect};
+use crate::domain::config::Config;
+use crate::domain::failure::{Reason, Result};
+use crate::domain::forgejo::{Route, Server};
+use crate::domain::text::Secrets;
+use crate::ports::forgejo::{Response, SendError};
+
+/// Long enough to save the requests, short enough to notice an upgrade.
+const FACTS_LAST: Duration = Duration::from_secs(600);
+/// Timestamps and the `Date` header are whole seconds.
+const CLOCK_GRAIN: SignedDuration = SignedDuration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub(super) context: &'a Context<'a>,
+}
+
+/// What is the same for every caller, and so may outlive a call.
+#[derive(Default)]
+pub struct ServerFacts {
+    server: Fact<Server>,
+    max_page_size: Fact<usize>,
+}
+
+struct Fact<T>(Mutex<Option<(T, Instant)>>);
+
+impl<T> Default for Fact<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone> Fact<T> {
+    async fn get_or_learn(&self, now: Instant, learn: impl Future<Output = Result<T>>) -> Result<T> {
+        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = slot().clone().filter(|(_, learnt)| now.saturating_duration_since(*learnt) < FACTS_LAST);
+        if let Some((fact, _)) = known {
+            return Ok(fact);
+        }
+        let fact = learn.await?;
+        *slot() = Some((fact.clone(), now));
+        Ok(fact)
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { context }
+    }
+
+    pub async fn get<T: DeserializeOwned>(self, route: Route) -> Result<T> {
+        self.get_within(route, MAX_JSON_BYTES).await
+    }
+
+    /// Like `get`, but gives up with `response_too_large` beyond `limit` bytes.
+    pub async fn get_within<T: DeserializeOwned>(self, route: Route, limit: usize) -> Result<T> {
+        Ok(self.get_with_headers(&route, limit).await?.0)
+    }
+
+    /// Like `get`, but an item that does not exist is `None`.
+    pub async fn find<T: DeserializeOwned>(self, route: Route) -> Result<Option<T>> {
+        match self.get(route).await {
+            Err(failure) if failure.reason == Reason::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Turns a refusal to show something that the call can do without into a note.
+    pub fn optional<T>(self, what: &str, read: Result<T>) -> Result<Option<T>> {
+        match read {
+            Err(failure) if failure.reason == Reason::PermissionDenied => {
+                self.note(format!("Could not read {what}. {failure}"));
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
+
+    pub(super) async fn get_with_headers<T: DeserializeOwned>(
+        self,
+        route: &Route,
+        limit: usize,
+    ) -> Result<(T, HeaderMap)> {
+        let (body, headers) = self.get_bytes(route, limit).await?;
+        let parsed = serde_json::from_slice(&body).map_err(|_| {
+            Reason::UnexpectedResponse.because(format!(
+                "The reply to {} is not what Forgejo sends. Check that VBCDX_FORGEJO_URL is the instance's own \
+                 address, with no sign-in page in front of it.",
+                route.path()
+            ))
+        })?;
+        Ok((parsed, headers))
+    }
+
+    async fn get_bytes(self, route: &Route, limit: usize) -> Result<(bytes::Bytes, HeaderMap)> {
+        let mut response = self.open(route, HeaderMap::new()).await?;
+        // Forgejo answers so for an id that is a timeline event and not a comment.
+        Reason::NotFound.unless(response.status != StatusCode::NO_CONTENT, || {
+            format!("Nothing is at {}.", route.path())
+        })?;
+        let body =
+            self.context.until(self.context.deadline, collect(&mut response, limit)).await.flatten()?;
+        Ok((body, response.headers))
+    }
+
+    /// GETs `route`, whatever method it names, and gives a successful reply with its body unread.
+    pub(super) async fn open(self, route: &Route, headers: HeaderMap) -> Result<Response> {
+        let context = self.context;
+        let route = &route.clone().with_method(Method::GET);
+        let mut request = route.request(context.ledger().phase)?;
+        request.headers = headers;
+        let departure = request.departure.clone();
+        let (attempted, sent) = match context.until(context.deadline, context.send(request)).await {
+            Ok(Ok(response)) => (true, Ok(response)),
+            Ok(Err(SendError::NotSent(fault))) => (false, Err(fault.into())),
+            Ok(Err(SendError::MaybeSent(fault))) => (true, Err(fault.into())),
+            Err(stopped) => (departure.happened(), Err(stopped)),
+        };
+        context.ledger().record_read(route, attempted, sent.as_ref().ok().map(|response| response.status));
+        match sent? {
+            response if response.status.is_success() => Ok(response),
+            response => Err(context.refusal(context.deadline, route, response).await),
+        }
+    }
+
+    pub async fn server(self) -> Result<Server> {
+        let engine = self.context.engine;
+        engine.facts.server.get_or_learn(engine.clock.now(), self.get(Route::api("version"))).await
+    }
+
+    pub(super) async fn max_page_size(self) -> Result<usize> {
+        #[derive(Deserialize)]
+        struct Limits {
+            max_response_items: usize,
+        }
+        let engine = self.context.engine;
+        let learn = async { Ok(self.get::<Limits>(Route::api("settings/api")).await?.max_response_items) };
+        engine.facts.max_page_size.get_or_learn(engine.clock.now(), learn).await
+    }
+
+    /// The time by the server's clock, if a reply of this call has told it.
+    pub fn server_time(self) -> Option<Timestamp> {
+        let (date, received) = self.context.ledger().server_date.clone()?;
+        let date = DateTimeParser::new().parse_timestamp(date.as_bytes()).ok()?;
+        date.checked_add(self.context.engine.clock.now().saturating_duration_since(received)).ok()
+    }
+
+    /// Whether something may have been made since this call began. True when the times are unknown.
+    pub fn is_new(self, created_at: Option<&str>) -> bool {
+        let elapsed = self.context.engine.clock.now().saturating_duration_since(self.context.started);
+        let began = || self.server_time()?.checked_sub(elapsed).ok()?.checked_sub(CLOCK_GRAIN).ok();
+        let created = created_at.and_then(|time| time.parse::<Timestamp>().ok());
+        created.zip(began()).is_none_or(|(created, began)| created >= began)
+    }
+
+    pub fn time_left(self) -> Duration {
+        self.context.deadline.saturating_duration_since(self.context.engine.clock.now())
+    }
+
+    pub async fn pause(self, duration: Duration) -> Result<()> {
+        self.context.until(self.context.deadline, self.context.engine.clock.sleep(duration)).await
+    }
+
+    pub async fn progress(self, message: &str) {
+        self.context.caller.progress(message).await;
+    }
+
+    pub fn note(self, note: impl Into<String>) {
+        let (note, mut ledger) = (note.into(), self.context.ledger());
+        if !ledger.notes.contains(&note) {
+            ledger.notes.push(note);
+        }
+    }
+
+    pub fn config(self) -> &'a Config {
+        &self.context.engine.config
+    }
+
+    pub fn secrets(self) -> &'a Secrets {
+        &self.context.admitted.secrets
+    }
+}

@@ -1,0 +1,156 @@
+//! Sends a write once, reads it back and records what happened.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::classify::{
+    Delivery, Judged, Miss, classify_status, identity, judge_acknowledged, judge_lost, judge_rejected_midway,
+};
+use super::context::{MAX_JSON_BYTES, collect};
+use super::{Context, Mutation, Reader, Verdict, Verified};
+use crate::domain::failure::{Reason, Result};
+use crate::domain::policy::Target;
+use crate::ports::forgejo::{Phase, SendError};
+
+/// Kept back from the deadline, so that a lost reply can still be looked into.
+const MOST_TIME_TO_LOOK: Duration = Duration::from_secs(5);
+
+/// A [`Reader`] that can also hand writes to the engine.
+#[derive(Clone, Copy)]
+pub struct Writer<'a>(Reader<'a>);
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.0
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self(Reader::new(context))
+    }
+
+    /// Names the fields that several steps will write, so that a failure can list those it never reached.
+    pub fn plan(self, fields: impl IntoIterator<Item = &'static str>) {
+        self.context.ledger().planned.extend(fields);
+    }
+
+    /// Checks `WRITE_REPOS` for a target that only a preflight could name.
+    pub fn permit(self, target: &Target) -> Result<()> {
+        self.context.engine.config.write_repos.as_ref().map_or(Ok(()), |patterns| patterns.permit(target))
+    }
+
+    /// Sends `mutation` and then runs `read_back`, which gets the server's reply, or `None` if there was no good one.
+    /// Use `()` or `IgnoredAny` for a reply that says nothing useful.
+    pub async fn apply<A, T, F>(
+        self,
+        mutation: Mutation,
+        read_back: impl FnOnce(Option<A>) -> F,
+    ) -> Result<Verified<T>>
+    where
+        A: DeserializeOwned,
+        T: Serialize,
+        F: Future<Output = Result<Verdict<T>>>,
+    {
+        if let Some((_, earlier)) = &self.context.ledger().doubt {
+            return Err(earlier.clone());
+        }
+        let delivery = match self.deliver(&mutation).await? {
+            Ok(reply) => self.acknowledgement(&mutation, &reply),
+            Err(miss) => Err(miss),
+        };
+        self.context.ledger().phase = Phase::ReadBack;
+        let judged = match delivery {
+            Err(Miss::Rejected(cause)) => return Err(cause),
+            Ok(ack) => {
+                self.context.ledger().pending |= mutation.asynchronous;
+                judge_acknowledged(read_back(Some(ack)).await)
+            }
+            Err(Miss::RejectedMidway(cause)) => match read_back(None).await {
+                Ok(verdict) if !verdict.touched => return Err(cause),
+                looked => Err(judge_rejected_midway(cause, looked)),
+            },
+            Err(Miss::Lost(cause)) => judge_lost(&mutation, cause, read_back(None).await).inspect(|_| {
+                self.note("Forgejo's reply was lost or was an error, but the requested state reads back.");
+            }),
+        };
+        self.settle(&mutation, judged)
+    }
+
+    fn settle<T>(self, mutation: &Mutation, judged: Judged<T>) -> Result<Verified<T>> {
+        let mut ledger = self.context.ledger();
+        ledger.planned.retain(|field| !mutation.fields.contains(field));
+        ledger.phase = Phase::Preflight;
+        match judged {
+            Ok(seen) => {
+                ledger.writes_confirmed += 1;
+                ledger.done.extend(&mutation.fields);
+                Ok(Verified(seen))
+            }
+            Err((doubt, failure)) => {
+                ledger.doubt = Some((doubt, failure.clone()));
+                Err(failure)
+            }
+        }
+    }
+
+    async fn deliver(self, mutation: &Mutation) -> Result<Delivery<Bytes>> {
+        let (context, route) = (self.context, &mutation.route);
+        if let target @ Target::Repo { .. } = route.target() {
+            self.permit(&target)?;
+        }
+        let mut request = route.request(Phase::Write)?;
+        if let Some(body) = &mutation.body {
+            request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            request.body = body.clone();
+        }
+        let departure = request.departure.clone();
+        let deadline = context.deadline - MOST_TIME_TO_LOOK.min(context.engine.config.timeout / 4);
+        let sent = match context.until(deadline, context.send(request)).await {
+            Ok(Ok(response)) => Ok(response),
+            Ok(Err(SendError::NotSent(fault))) => Err(Miss::Rejected(fault.into())),
+            Ok(Err(SendError::MaybeSent(fault))) => Err(Miss::Lost(fault.into())),
+            Err(stopped) if departure.happened() => Err(Miss::Lost(stopped)),
+            Err(stopped) => Err(Miss::Rejected(stopped)),
+        };
+        let attempted = !matches!(sent, Err(Miss::Rejected(_)));
+        context.ledger().record_write(route, attempted, sent.as_ref().ok().map(|response| response.status));
+        let mut response = match sent {
+            Ok(response) => response,
+            Err(miss) => return Ok(Err(miss)),
+        };
+        let status = response.status;
+        if status.is_success() {
+            let body = context.until(deadline, collect(&mut response, MAX_JSON_BYTES)).await.flatten();
+            return Ok(body.map_err(Miss::Lost));
+        }
+        let cause = context.refusal(deadline, route, response).await;
+        Ok(Err(classify_status(status, mutation.half_applies, cause)))
+    }
+
+    fn acknowledgement<A: DeserializeOwned>(self, mutation: &Mutation, reply: &[u8]) -> Delivery<A> {
+        let reply =
+            if reply.trim_ascii().is_empty() { Ok(Value::Null) } else { serde_json::from_slice(reply) };
+        let Ok((ack, reply)) = reply.and_then(|reply| Ok((A::deserialize(&reply)?, reply))) else {
+            return Err(Miss::Lost(
+                Reason::UnexpectedResponse.because("The reply was not what Forgejo sends."),
+            ));
+        };
+        if mutation.creates {
+            let mut ledger = self.context.ledger();
+            for (key, value) in identity(&reply) {
+                ledger.item.entry(key).or_insert(value);
+            }
+        }
+        Ok(ack)
+    }
+}

@@ -1,0 +1,15 @@
+//! What we know of Forgejo: its routes, the shapes of its replies, its dialects and its refusals.
+
+pub mod actions;
+pub mod diff;
+mod listing;
+pub mod model;
+mod refusal;
+mod route;
+mod routes;
+mod server;
+
+pub use listing::{Listing, or_default};
+pub use refusal::explain;
+pub use route::Route;
+pub use server::{Flavor, Server};

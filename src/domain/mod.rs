@@ -1,0 +1,15 @@
+//! The tools, the write policy and the classification of outcomes. Pure: all I/O is behind a port.
+
+pub mod arguments;
+pub mod catalog;
+pub mod config;
+pub mod engine;
+pub mod envelope;
+pub mod failure;
+pub mod forgejo;
+pub mod page;
+pub mod policy;
+pub mod schema;
+pub mod text;
+pub mod tool;
+pub mod tools;

@@ -1,0 +1,171 @@
+//! Parts of long texts, each with the offset at which the next part begins.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::literal::fence_length;
+use crate::domain::arguments::invalid;
+use crate::domain::engine::Reader;
+use crate::domain::failure::Result;
+
+/// Left for the envelope, the other fields and notes.
+const FRAME_BYTES: usize = 1200;
+const LEAST_ROOM: usize = 256;
+
+/// Keeps as many of a stream's bytes, from an offset on, as one result can show.
+pub struct Excerpter {
+    offset: u64,
+    room: usize,
+    /// How far the stream has come.
+    position: u64,
+    start: Option<u64>,
+    bytes: Vec<u8>,
+}
+
+pub struct Excerpt {
+    pub text: String,
+    /// Where the next part begins, if there is one.
+    pub next_offset: Option<u64>,
+    /// False when `text` is base64, or had bytes replaced.
+    pub is_utf8: bool,
+}
+
+impl Excerpter {
+    /// `beside` is how many bytes the result needs for things such as a path.
+    pub fn new(forge: Reader<'_>, offset: Option<u64>, beside: usize) -> Self {
+        let room = forge.config().max_result_bytes.saturating_sub(FRAME_BYTES + beside).max(LEAST_ROOM);
+        Self { offset: offset.unwrap_or(0), room, position: 0, start: None, bytes: Vec::new() }
+    }
+
+    /// Passes over bytes that count towards offsets but are not wanted.
+    pub fn skip(&mut self, length: u64) {
+        self.position += length;
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let before = usize::try_from(self.offset.saturating_sub(self.position)).unwrap_or(usize::MAX);
+        if let Some(wanted) = bytes.get(before..).filter(|wanted| !wanted.is_empty()) {
+            self.start.get_or_insert(self.position + before as u64);
+            self.bytes.extend_from_slice(wanted);
+        }
+        self.skip(bytes.len() as u64);
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() > self.room
+    }
+
+    /// Text if the bytes are text, else base64.
+    pub fn exact(self) -> Result<Excerpt> {
+        let shown = self.shown_as_text();
+        match std::str::from_utf8(shown) {
+            Ok(text) if !shown.contains(&0) => self.excerpt(text.to_owned(), shown.len(), true),
+            _ => {
+                let shown = self.bytes.get(..self.room / 4 * 3).unwrap_or(&self.bytes);
+                self.excerpt(STANDARD.encode(shown), shown.len(), false)
+            }
+        }
+    }
+
+    /// Always text, for a diff or a log, in which a few bytes may be in another encoding.
+    pub fn lossy(self) -> Result<Excerpt> {
+        let shown = self.shown_as_text();
+        let text = String::from_utf8_lossy(shown);
+        let is_utf8 = matches!(text, std::borrow::Cow::Borrowed(_));
+        self.excerpt(text.into_owned(), shown.len(), is_utf8)
+    }
+
+    fn excerpt(&self, text: String, used: usize, is_utf8: bool) -> Result<Excerpt> {
+        if self.offset > self.position {
+            return Err(invalid("offset", &format!("is past the end, which is at {}", self.position)));
+        }
+        let next_offset = self.start.filter(|_| used < self.bytes.len()).map(|start| start + used as u64);
+        Ok(Excerpt { text, next_offset, is_utf8 })
+    }
+
+    /// The longest start of the bytes that fits once escaped or fenced, ending at a line's end where one is near.
+    fn shown_as_text(&self) -> &[u8] {
+        let mut shown = self.bytes.as_slice();
+        loop {
+            let cost = shown_size(shown);
+            if cost <= self.room {
+                return shown;
+            }
+            let mut end = (shown.len() as u64 * self.room as u64 / cost as u64) as usize;
+            let is_inside_character = |at: usize| shown.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
+            end -= (0..3).take_while(|back| is_inside_character(end.saturating_sub(*back))).count().min(end);
+            shown = shown.get(..end).unwrap_or_default();
+            if let Some(newline) = memchr::memrchr(b'\n', shown).filter(|newline| *newline >= end / 2) {
+                shown = shown.get(..=newline).unwrap_or_default();
+            }
+        }
+    }
+}
+
+/// The most that these bytes take in either channel.
+fn shown_size(bytes: &[u8]) -> usize {
+    let text = String::from_utf8_lossy(bytes);
+    let escapes = |byte: u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    text.len() + text.bytes().map(escapes).sum::<usize>().max(2 * fence_length(&text))
+}
+
+/// An item of which only part of the body may be shown.
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Partial<T> {
+    #[serde(flatten)]
+    pub item: T,
+    body_offset: Option<usize>,
+    body_truncated: Option<bool>,
+    body_next_offset: Option<usize>,
+}
+
+impl<T> Partial<T> {
+    /// The body from byte `offset` on. The budget cuts the other end, if it must.
+    pub fn from_offset(
+        forge: Reader<'_>,
+        mut item: T,
+        body: impl FnOnce(&mut T) -> &mut String,
+        offset: Option<usize>,
+    ) -> Result<Self> {
+        let (body, mut body_offset) = (body(&mut item), offset.filter(|offset| *offset > 0));
+        if let Some(offset) = &mut body_offset {
+            if *offset > body.len() {
+                return Err(invalid(
+                    "body_offset",
+                    &format!("is past the body's end, which is at {}", body.len()),
+                ));
+            }
+            forge.secrets().mask(body);
+            *offset = body.floor_char_boundary(*offset);
+            body.drain(..*offset);
+            forge.note("This is a later part of the body: do not save it back as the whole.");
+        }
+        Ok(Self { item, body_offset, body_truncated: None, body_next_offset: None })
+    }
+
+    /// The body's first `chars` characters.
+    pub fn first_chars(
+        forge: Reader<'_>,
+        mut item: T,
+        body: impl FnOnce(&mut T) -> &mut String,
+        chars: usize,
+    ) -> Self {
+        let body = body(&mut item);
+        forge.secrets().mask(body);
+        let end = body.char_indices().nth(chars).map(|(end, _)| end);
+        body.truncate(end.unwrap_or(body.len()));
+        Self { item, body_offset: None, body_truncated: end.map(|_| true), body_next_offset: end }
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.body_truncated.is_some()
+    }
+}

@@ -1,0 +1,97 @@
+//! The caller's own credential: never written to Forgejo, and masked wherever Forgejo echoes it.
+
+use memchr::memmem;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use crate::domain::envelope::Envelope;
+use crate::domain::failure::{Reason, Result};
+use crate::ports::credentials::{Auth, Credential};
+
+/// Anything shorter would match ordinary text, and masking would damage that.
+const SHORTEST_TOKEN: usize = 8;
+const SHORTEST_PASSWORD: usize = 12;
+const SHORTEST_REFUSED: usize = 20;
+
+pub struct Secrets(Vec<SecretString>);
+
+impl Secrets {
+    pub fn of(credential: &Credential) -> Self {
+        let mut secrets = Vec::new();
+        let mut add =
+            |secret: &str, shortest: usize| secrets.extend((secret.len() >= shortest).then(|| secret.into()));
+        for auth in [&credential.first].into_iter().chain(&credential.fallback) {
+            match auth {
+                Auth::Anonymous => {}
+                Auth::Token(token) => add(token.expose_secret(), SHORTEST_TOKEN),
+                Auth::Basic { password, .. } => {
+                    add(password.expose_secret(), SHORTEST_PASSWORD);
+                    let header = auth.header_value().unwrap_or_default();
+                    add(header.expose_secret().trim_start_matches("Basic "), SHORTEST_TOKEN);
+                }
+            }
+        }
+        Self(secrets)
+    }
+
+    fn each(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(ExposeSecret::expose_secret)
+    }
+
+    pub fn longest(&self) -> usize {
+        self.each().map(str::len).max().unwrap_or(0)
+    }
+
+    /// Refuses bytes that are about to be written, if they hold a secret.
+    pub fn refuse_in_bytes(&self, bytes: &[u8]) -> Result<()> {
+        let mut long_enough = self.each().filter(|secret| secret.len() >= SHORTEST_REFUSED);
+        Reason::ValidationFailed.unless(!long_enough.any(|secret| memmem::find(bytes, secret.as_bytes()).is_some()), || {
+            "The arguments contain your own token or password, which this write would publish. Take it out."
+        })
+    }
+
+    pub fn refuse_in(&self, arguments: &Value) -> Result<()> {
+        match arguments {
+            Value::String(text) => self.refuse_in_bytes(text.as_bytes()),
+            Value::Array(items) => items.iter().try_for_each(|item| self.refuse_in(item)),
+            Value::Object(fields) => fields.iter().try_for_each(|(name, value)| {
+                self.refuse_in_bytes(name.as_bytes())?;
+                self.refuse_in(value)
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The mask is as long as the secret, so offsets stay right.
+    pub fn mask(&self, text: &mut String) {
+        for secret in self.each() {
+            if text.len() >= secret.len() && memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
+                *text = text.replace(secret, &"*".repeat(secret.len()));
+            }
+        }
+    }
+
+    pub fn mask_bytes(&self, bytes: &mut [u8]) {
+        for secret in self.each() {
+            for start in memmem::find_iter(bytes, secret).collect::<Vec<_>>() {
+                bytes.get_mut(start..start + secret.len()).unwrap_or_default().fill(b'*');
+            }
+        }
+    }
+
+    pub fn mask_envelope(&self, envelope: &mut Envelope) {
+        let texts = envelope.message.iter_mut().chain(&mut envelope.notes).chain(&mut envelope.request.path);
+        texts.for_each(|text| self.mask(text));
+        let evidence = envelope.evidence.iter_mut().flat_map(|evidence| evidence.values_mut());
+        evidence.chain(&mut envelope.data).for_each(|value| self.mask_value(value));
+    }
+
+    fn mask_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_value(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_value(field)),
+            _ => {}
+        }
+    }
+}

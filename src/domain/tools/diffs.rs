@@ -1,0 +1,99 @@
+//! Reading a diff, or the part of it that concerns some paths.
+
+use super::lookup::unknown;
+use super::prelude::*;
+use crate::domain::engine::Lines;
+use crate::domain::forgejo::diff::file_header;
+use crate::domain::text::Excerpter;
+
+/// How many of a diff's paths are kept, to suggest near ones.
+const PATHS_REMEMBERED: usize = 2000;
+const NOTE_BYTES: usize = 300;
+
+pub fn tools() -> Vec<Entry> {
+    vec![Entry::read::<GetPullRequestDiff>()]
+}
+
+/// Read a pull request's unified diff, whole or for some paths.
+#[derive(Deserialize, JsonSchema)]
+struct GetPullRequestDiff {
+    #[serde(flatten)]
+    repo: Repo,
+    /// Pull request number
+    index: Id,
+    /// Only these files or folders
+    #[serde(default)]
+    paths: Vec<FilePath>,
+    /// next_offset of the previous part
+    offset: Option<u64>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Diff {
+    pub diff: String,
+    pub truncated: bool,
+    pub next_offset: Option<u64>,
+}
+
+impl ReadTool for GetPullRequestDiff {
+    const SPEC: Spec = Spec::new("get_pull_request_diff", Toolset::Core, &[READ_REPOSITORY]);
+    type Output = Diff;
+
+    fn route(&self) -> Route {
+        self.repo.pull_diff(self.index)
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<Diff> {
+        let lines = forge.download(self.route(), 0).await?.lines();
+        read_diff(forge, lines, &self.paths, self.offset, 0).await
+    }
+}
+
+/// `beside` is how many bytes the rest of the result needs.
+pub async fn read_diff(
+    forge: Reader<'_>,
+    mut lines: Lines<'_>,
+    paths: &[FilePath],
+    offset: Option<u64>,
+    beside: usize,
+) -> Result<Diff> {
+    let mut excerpter = Excerpter::new(forge, offset, beside + NOTE_BYTES);
+    let (mut unmatched, mut seen, mut wanted) = (paths.to_vec(), Vec::new(), false);
+    while !excerpter.is_full()
+        && let Some(piece) = lines.next().await?
+    {
+        if let Some(file) = piece.starts_line.then(|| file_header(&piece.bytes)).flatten() {
+            wanted = paths.is_empty() || paths.iter().any(|path| file.is_within(path));
+            unmatched.retain(|path| !file.is_within(path));
+            seen.extend((seen.len() < PATHS_REMEMBERED).then_some(file.new));
+        }
+        Reason::UnexpectedResponse
+            .unless(!seen.is_empty(), || "The reply is not a diff. Check VBCDX_FORGEJO_URL.")?;
+        if wanted {
+            excerpter.push(&piece.bytes);
+        }
+    }
+    if let Some(path) = unmatched.first().filter(|_| !excerpter.is_full()) {
+        if unmatched.len() == paths.len() {
+            return Err(unknown("changed file or folder", path, seen.iter().map(String::as_str)));
+        }
+        let count = unmatched.len();
+        forge.note(format!(
+            "{count} of `paths` changed nothing, such as {:?}.",
+            path.chars().take(100).collect::<String>()
+        ));
+    }
+    let excerpt = excerpter.lossy()?;
+    if !excerpt.is_utf8 {
+        forge.note("Bytes that are not UTF-8 are shown as \u{FFFD}.");
+    }
+    if excerpt.next_offset.is_some() {
+        forge.note("The diff goes on: pass `next_offset` as `offset`, or choose files with `paths`.");
+    }
+    Ok(Diff {
+        diff: excerpt.text,
+        truncated: excerpt.next_offset.is_some(),
+        next_offset: excerpt.next_offset,
+    })
+}
