@@ -39,12 +39,7 @@ impl HttpForgejo {
     }
 
     fn build_client(&self) -> Option<reqwest::Client> {
-        let system = if self.base.starts_with("https:") { tls::system_roots() } else { Vec::new() };
-        let roots = system.into_iter().chain(self.extra_roots.iter().cloned());
-        reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::client(roots).ok()?)
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
+        tls::http_client(&self.base, &self.extra_roots)?
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(POOL_IDLE)
             .build()
@@ -89,7 +84,7 @@ impl ForgejoApi for HttpForgejo {
     }
 }
 
-fn classify(error: &reqwest::Error) -> SendError {
+pub(crate) fn classify(error: &reqwest::Error) -> SendError {
     if !error.is_connect() && !error.is_builder() {
         return SendError::MaybeSent(NetworkFault::Broken);
     }

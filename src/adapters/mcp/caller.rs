@@ -1,6 +1,7 @@
 //! The MCP client that waits for a call.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_trait::async_trait;
@@ -8,6 +9,7 @@ use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use secrecy::SecretString;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::drain::Drain;
 use crate::ports::transport::{Caller, Origin};
@@ -17,6 +19,8 @@ use crate::ports::transport::{Caller, Origin};
 pub struct Arrival {
     pub client: SocketAddr,
     pub authorization: Option<SecretString>,
+    /// Its place among the calls in flight, kept until the call ends even if the client leaves.
+    pub _place: Arc<OwnedSemaphorePermit>,
 }
 
 pub struct McpCaller {

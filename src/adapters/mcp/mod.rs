@@ -3,6 +3,7 @@
 mod caller;
 mod drain;
 mod handler;
+pub mod http;
 mod stdio;
 
 pub use stdio::Stdio;

@@ -1,0 +1,58 @@
+//! TLS for every adapter: rustls on ring, with no way to turn a check off.
+
+mod identity;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::{ClientConfig, RootCertStore};
+
+pub use self::identity::Identity;
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but is small and quick to build and start"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// A client for `url` that trusts the system's roots and `extra_roots`. The system's take milliseconds
+/// to load, so plain http goes without; and a system may have none, since a private root may be all it needs.
+pub fn http_client(url: &str, extra_roots: &[CertificateDer<'static>]) -> Option<reqwest::ClientBuilder> {
+    let mut roots = RootCertStore::empty();
+    if url.starts_with("https:") {
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    }
+    roots.add_parsable_certificates(extra_roots.iter().cloned());
+    let config =
+        ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().ok()?;
+    Some(sending_once(config.with_root_certificates(roots).with_no_client_auth()))
+}
+
+/// No redirect is followed and no request is repeated.
+fn sending_once(mut config: ClientConfig) -> reqwest::ClientBuilder {
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    reqwest::Client::builder()
+        .tls_backend_preconfigured(config)
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+}
+
+/// The certificates of a PEM file. The error names neither the path nor any content.
+pub fn certificates(path: impl AsRef<Path>) -> Result<Vec<CertificateDer<'static>>, String> {
+    CertificateDer::pem_file_iter(path)
+        .and_then(Iterator::collect)
+        .and_then(|all: Vec<_>| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
+        .map_err(|error| pem_fault("certificate", &error))
+}
+
+fn pem_fault(wanted: &str, error: &pem::Error) -> String {
+    match error {
+        pem::Error::Io(error) => format!("the {wanted} file cannot be read ({})", error.kind()),
+        _ => format!("the file holds no PEM {wanted}"),
+    }
+}
