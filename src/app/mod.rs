@@ -1,0 +1,12 @@
+//! The program: its commands, its settings, and the wiring of adapters to the domain.
+
+mod audit;
+mod commands;
+mod logging;
+mod manifest;
+pub mod reference;
+pub mod settings;
+mod telemetry;
+pub mod wiring;
+
+pub use commands::run;
