@@ -128,8 +128,10 @@ fn drive(settings: &Settings, transport: Box<dyn Transport>) -> io::Result<u8> {
     let status = runtime.block_on(async {
         let telemetry = Telemetry::start(environment);
         let (api, credentials) = wiring::backend(settings);
-        let service = wiring::service(settings, telemetry.trace_api(api, settings.url.as_ref()), credentials);
+        let api = telemetry.trace_api(api, settings.url.as_ref());
+        let (service, sessions) = wiring::service_with_sessions(settings, api, credentials);
         let status = transport.serve(telemetry.trace_service(service)).await;
+        sessions.sign_out().await;
         telemetry.flush().await;
         status
     });

@@ -12,6 +12,7 @@ use crate::adapters::credentials::{AuthorizationHeader, CredentialFile, Fixed};
 use crate::adapters::fake::Fake;
 use crate::adapters::forgejo::http::HttpForgejo;
 use crate::adapters::forgejo::throttle::Throttled;
+use crate::adapters::forgejo::web_session::WebSessions;
 use crate::domain::catalog::Toolsets;
 use crate::domain::config::Config;
 use crate::domain::engine::Engine;
@@ -26,7 +27,18 @@ pub fn service(
     api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
 ) -> Arc<dyn ToolService> {
-    Arc::new(Audited(Engine::new(settings.engine.clone(), api, credentials, Arc::new(TokioClock))))
+    service_with_sessions(settings, api, credentials).0
+}
+
+/// The service, and its web sessions for a process to sign out of when it ends.
+pub fn service_with_sessions(
+    settings: &Settings,
+    api: Arc<dyn ForgejoApi>,
+    credentials: Arc<dyn CredentialSource>,
+) -> (Arc<dyn ToolService>, Arc<WebSessions>) {
+    let sessions = Arc::new(WebSessions::new(api));
+    let engine = Engine::new(settings.engine.clone(), sessions.clone(), credentials, Arc::new(TokioClock));
+    (Arc::new(Audited(engine)), sessions)
 }
 
 /// The instance and the source of credentials that the settings ask for.

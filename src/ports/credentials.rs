@@ -28,6 +28,13 @@ pub struct Credential {
     pub fallback: Option<Auth>,
 }
 
+impl Credential {
+    /// The part that can sign in to the web interface.
+    pub fn password(&self) -> Option<&Auth> {
+        [&self.first].into_iter().chain(&self.fallback).find(|auth| matches!(auth, Auth::Basic { .. }))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Auth {
     Anonymous,

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use http::{HeaderMap, Method, StatusCode};
+use jiff::fmt::rfc2822::DateTimeParser;
 
 use super::credentials::Auth;
 
 #[async_trait]
 pub trait ForgejoApi: Send + Sync {
-    /// Sends the request once: no retry, and no redirect is followed.
+    /// Sends a REST request once, and applies any write at most once. No redirect is followed.
     async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError>;
 }
 
@@ -25,6 +27,8 @@ pub struct Request {
     pub body: Bytes,
     pub phase: Phase,
     pub departure: Departure,
+    /// When the caller stops waiting.
+    pub deadline: Option<Instant>,
 }
 
 impl Request {
@@ -36,12 +40,18 @@ impl Request {
             body: Bytes::new(),
             phase: Phase::Read,
             departure: Departure::default(),
+            deadline: None,
         }
     }
 
     /// The target without its query.
     pub fn path(&self) -> &str {
         self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+    }
+
+    /// Whether this is for the web interface, which knows sessions and ignores tokens.
+    pub fn is_web(&self) -> bool {
+        !self.target.starts_with("/api/")
     }
 }
 
@@ -80,6 +90,28 @@ impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
+
+    /// How long the server asks to be left alone, whether it gives seconds or a date.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let time = |name| DateTimeParser::new().parse_timestamp(self.header(name)?).ok();
+        let until_date = || time("retry-after")?.duration_since(time("date")?).try_into().ok();
+        self.header("retry-after")?.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
+    }
+
+    /// The path that a redirect points to, without its query.
+    pub fn redirect(&self) -> Option<&str> {
+        self.header("location").filter(|_| self.status.is_redirection())?.split('?').next()
+    }
+
+    /// What stands in the way, if this sends the user to a sign-in or account page instead of an answer.
+    pub fn detour(&self) -> Option<SignInProblem> {
+        match self.redirect()?.rsplit_once("/user/")?.1 {
+            "login" => Some(SignInProblem::SignedOut),
+            "two_factor" | "webauthn" => Some(SignInProblem::TwoFactor),
+            "settings/change_password" | "settings/security" => Some(SignInProblem::ActionDue),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -89,6 +121,23 @@ pub enum SendError {
     NotSent(NetworkFault),
     #[error("maybe sent: {0}")]
     MaybeSent(NetworkFault),
+    /// The request needs a web session and none could be had, so it did nothing.
+    #[error("not signed in: {0:?}")]
+    NotSignedIn(SignInProblem),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SignInProblem {
+    WrongPassword,
+    TwoFactor,
+    Captcha,
+    PasswordsOff,
+    /// The account must first change its password or enrol a second factor.
+    ActionDue,
+    /// The server wants a session, and got none or did not keep it.
+    SignedOut,
+    /// A reply with this status that is no part of signing in.
+    Unexpected(StatusCode),
 }
 
 /// A closed set, so that no text from the network can reach a result or a log.

@@ -2,3 +2,4 @@
 
 pub mod http;
 pub mod throttle;
+pub mod web_session;

@@ -72,7 +72,7 @@ impl ForgejoApi for TracedApi {
                 exchange.attributes.push(KeyValue::new("http.response.status_code", i64::from(status)));
                 (status >= 400).then(|| status.to_string().into())
             }
-            Err(SendError::NotSent(_)) => Some("not_sent".into()),
+            Err(SendError::NotSent(_) | SendError::NotSignedIn(_)) => Some("not_sent".into()),
             Err(SendError::MaybeSent(_)) => Some("maybe_sent".into()),
         };
         result

@@ -14,7 +14,8 @@ use super::ledger::Ledger;
 use super::{Admitted, Engine};
 use crate::domain::envelope::Envelope;
 use crate::domain::failure::{Failure, Reason, Result};
-use crate::domain::forgejo::{self, Route};
+use crate::domain::forgejo::{self, Access, Route, web};
+use crate::ports::credentials::Auth;
 use crate::ports::forgejo::{Request, Response, SendError};
 use crate::ports::transport::Caller;
 
@@ -73,9 +74,14 @@ impl<'a> Context<'a> {
     }
 
     /// Sends with the call's credential. Only a 401 brings the fallback, which then lasts for this call.
-    pub(super) async fn send(&self, request: Request) -> Result<Response, SendError> {
+    pub(super) async fn send(&self, mut request: Request, access: Access) -> Result<Response, SendError> {
         let (api, credential) = (&self.engine.api, &self.admitted.credential);
+        request.deadline = Some(self.deadline);
         let response = match &credential.fallback {
+            _ if access != Access::Rest => {
+                let password = credential.password().filter(|_| access == Access::Web);
+                api.send(request, password.unwrap_or(&Auth::Anonymous)).await?
+            }
             None => api.send(request, &credential.first).await?,
             Some(fallback) if self.fell_back.load(Ordering::Relaxed) => api.send(request, fallback).await?,
             Some(fallback) => match api.send(request.clone(), &credential.first).await? {
@@ -96,7 +102,9 @@ impl<'a> Context<'a> {
     /// Explains a reply that is not a success. A body that fails to arrive only costs the detail.
     pub(super) async fn refusal(&self, deadline: Instant, route: &Route, mut response: Response) -> Failure {
         let body = self.until(deadline, collect(&mut response, MAX_ERROR_BYTES)).await.flatten();
-        forgejo::explain(route, &response, &body.unwrap_or_default())
+        let has_password = self.admitted.credential.password().is_some();
+        web::explain(route, &response, has_password)
+            .unwrap_or_else(|| forgejo::explain(route, &response, &body.unwrap_or_default()))
     }
 }
 

@@ -24,6 +24,7 @@ use super::arguments::{self, invalid};
 use super::config::Config;
 use super::envelope::{Envelope, RequestReport};
 use super::failure::{Reason, Result};
+use super::forgejo::web;
 use super::text::{self, Secrets};
 use super::tool::{Entry, Invocation};
 use super::{catalog, policy, schema};
@@ -120,6 +121,9 @@ impl Engine {
         }
         let credential =
             self.credentials.resolve(&Presented { file, authorization: call.authorization.take() })?;
+        if target.is_some() && tool.route().is_web() && credential.password().is_none() {
+            return Err(web::password_needed());
+        }
         Ok(Admitted { tool, arguments, secrets: Secrets::of(&credential), credential })
     }
 

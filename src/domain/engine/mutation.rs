@@ -10,6 +10,7 @@ use crate::domain::forgejo::Route;
 pub struct Mutation {
     pub(super) route: Route,
     pub(super) body: Option<Bytes>,
+    pub(super) content_type: &'static str,
     pub(super) creates: bool,
     pub(super) half_applies: bool,
     pub(super) asynchronous: bool,
@@ -22,6 +23,7 @@ impl Mutation {
         Self {
             route,
             body: None,
+            content_type: "application/json",
             creates: false,
             half_applies: false,
             asynchronous: false,
@@ -36,6 +38,14 @@ impl Mutation {
 
     pub fn json(mut self, body: impl Serialize) -> Self {
         self.body = serde_json::to_vec(&body).ok().map(Bytes::from);
+        self
+    }
+
+    /// A body as a web page's form sends it.
+    pub fn form(mut self, fields: &[(&str, &str)]) -> Self {
+        self.body =
+            Some(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into());
+        self.content_type = "application/x-www-form-urlencoded";
         self
     }
 

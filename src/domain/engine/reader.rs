@@ -12,11 +12,13 @@ use serde::de::DeserializeOwned;
 use super::Context;
 use super::context::{MAX_JSON_BYTES, collect};
 use crate::domain::config::Config;
-use crate::domain::failure::{Reason, Result};
-use crate::domain::forgejo::{Route, Server};
+use crate::domain::failure::{Failure, Reason, Result};
+use crate::domain::forgejo::{Route, Server, web};
 use crate::domain::text::Secrets;
 use crate::ports::forgejo::{Response, SendError};
 
+/// A board is one unpaged page, of about 3 KB a card.
+const MAX_PAGE_BYTES: usize = 16 * 1024 * 1024;
 /// Long enough to save the requests, short enough to notice an upgrade.
 const FACTS_LAST: Duration = Duration::from_secs(600);
 /// Timestamps and the `Date` header are whole seconds.
@@ -117,22 +119,48 @@ impl<'a> Reader<'a> {
 
     /// GETs `route`, whatever method it names, and gives a successful reply with its body unread.
     pub(super) async fn open(self, route: &Route, headers: HeaderMap) -> Result<Response> {
+        match self.exchange(route, headers).await? {
+            response if response.status.is_success() => Ok(response),
+            response => Err(self.refusal(route, response).await),
+        }
+    }
+
+    async fn refusal(self, route: &Route, response: Response) -> Failure {
+        self.context.refusal(self.context.deadline, &route.clone().with_method(Method::GET), response).await
+    }
+
+    /// A web page's markup.
+    pub async fn html(self, route: Route) -> Result<String> {
+        let (body, _) = self.get_bytes(&route, MAX_PAGE_BYTES).await?;
+        String::from_utf8(body.into()).map_err(|_| web::unrecognised(&route))
+    }
+
+    /// The path that a web route sends its visitors on to, or `None` if it answers them itself.
+    pub async fn redirect(self, route: Route) -> Result<Option<String>> {
+        let response = self.exchange(&route, HeaderMap::new()).await?;
+        match response.redirect().filter(|_| response.detour().is_none()) {
+            Some(path) => Ok(Some(path.to_owned())),
+            None if response.status.is_success() => Ok(None),
+            None => Err(self.refusal(&route, response).await),
+        }
+    }
+
+    async fn exchange(self, route: &Route, headers: HeaderMap) -> Result<Response> {
         let context = self.context;
         let route = &route.clone().with_method(Method::GET);
         let mut request = route.request(context.ledger().phase)?;
         request.headers = headers;
         let departure = request.departure.clone();
-        let (attempted, sent) = match context.until(context.deadline, context.send(request)).await {
-            Ok(Ok(response)) => (true, Ok(response)),
-            Ok(Err(SendError::NotSent(fault))) => (false, Err(fault.into())),
-            Ok(Err(SendError::MaybeSent(fault))) => (true, Err(fault.into())),
-            Err(stopped) => (departure.happened(), Err(stopped)),
-        };
+        let (attempted, sent) =
+            match context.until(context.deadline, context.send(request, route.access())).await {
+                Ok(Ok(response)) => (true, Ok(response)),
+                Ok(Err(SendError::NotSent(fault))) => (false, Err(fault.into())),
+                Ok(Err(SendError::NotSignedIn(problem))) => (false, Err(problem.into())),
+                Ok(Err(SendError::MaybeSent(fault))) => (true, Err(fault.into())),
+                Err(stopped) => (departure.happened(), Err(stopped)),
+            };
         context.ledger().record_read(route, attempted, sent.as_ref().ok().map(|response| response.status));
-        match sent? {
-            response if response.status.is_success() => Ok(response),
-            response => Err(context.refusal(context.deadline, route, response).await),
-        }
+        sent
     }
 
     pub async fn server(self) -> Result<Server> {

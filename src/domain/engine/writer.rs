@@ -16,6 +16,7 @@ use super::classify::{
 use super::context::{MAX_JSON_BYTES, collect};
 use super::{Context, Mutation, Reader, Verdict, Verified};
 use crate::domain::failure::{Reason, Result};
+use crate::domain::forgejo::web;
 use crate::domain::policy::Target;
 use crate::ports::forgejo::{Phase, SendError};
 
@@ -110,14 +111,15 @@ impl<'a> Writer<'a> {
         }
         let mut request = route.request(Phase::Write)?;
         if let Some(body) = &mutation.body {
-            request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            request.headers.insert(CONTENT_TYPE, HeaderValue::from_static(mutation.content_type));
             request.body = body.clone();
         }
         let departure = request.departure.clone();
         let deadline = context.deadline - MOST_TIME_TO_LOOK.min(context.engine.config.timeout / 4);
-        let sent = match context.until(deadline, context.send(request)).await {
+        let sent = match context.until(deadline, context.send(request, route.access())).await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(SendError::NotSent(fault))) => Err(Miss::Rejected(fault.into())),
+            Ok(Err(SendError::NotSignedIn(problem))) => Err(Miss::Rejected(problem.into())),
             Ok(Err(SendError::MaybeSent(fault))) => Err(Miss::Lost(fault.into())),
             Err(stopped) if departure.happened() => Err(Miss::Lost(stopped)),
             Err(stopped) => Err(Miss::Rejected(stopped)),
@@ -131,9 +133,22 @@ impl<'a> Writer<'a> {
         let status = response.status;
         if status.is_success() {
             let body = context.until(deadline, collect(&mut response, MAX_JSON_BYTES)).await.flatten();
-            return Ok(body.map_err(Miss::Lost));
+            return Ok(match body {
+                Ok(page) if route.is_web() && web::is_refused_form(&page) => Err(Miss::Rejected(
+                    Reason::ValidationFailed
+                        .because("Forgejo refused the form: a value is too long or not allowed."),
+                )),
+                body => body.map_err(Miss::Lost),
+            });
         }
+        if route.is_web() && web::is_accepted_form(&response) {
+            return Ok(Ok(Bytes::new()));
+        }
+        let never_reached = route.is_web() && response.detour().is_some();
         let cause = context.refusal(deadline, route, response).await;
+        if never_reached {
+            return Ok(Err(Miss::Rejected(cause)));
+        }
         Ok(Err(classify_status(status, mutation.half_applies, cause)))
     }
 

@@ -8,8 +8,9 @@ mod refusal;
 mod route;
 mod routes;
 mod server;
+pub mod web;
 
 pub use listing::{Listing, or_default};
 pub use refusal::explain;
-pub use route::Route;
+pub use route::{Access, Route};
 pub use server::{Flavor, Server};

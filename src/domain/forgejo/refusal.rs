@@ -157,9 +157,7 @@ fn missing_scope(said: &str) -> Failure {
 }
 
 fn rate_limit(response: &Response) -> Failure {
-    let time = |name| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(response.header(name)?).ok();
-    let until_date = || u64::try_from(time("retry-after")?.duration_since(time("date")?).as_secs()).ok();
-    match response.header("retry-after").and_then(|seconds| seconds.trim().parse().ok()).or_else(until_date) {
+    match response.retry_after().map(|wait| wait.as_secs()) {
         Some(seconds) => Reason::RateLimited
             .because(format!("The server limits requests. Wait {seconds} seconds."))
             .with("retry_after", seconds),

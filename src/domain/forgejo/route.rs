@@ -5,11 +5,15 @@ use std::fmt::Display;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::domain::arguments::Login;
 use crate::domain::failure::{Reason, Result};
 use crate::domain::policy::Target;
 use crate::ports::forgejo::{Phase, Request};
 
 const API: &str = "/api/v1/";
+const ACCOUNT_PAGE: &str = "/user/settings";
+/// On the web, these first segments are Forgejo's own and never an owner.
+const NOT_OWNERS: &[&str] = &["-", "api", "login", "org", "user", "v2"];
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Debug)]
@@ -17,13 +21,50 @@ pub struct Route {
     method: Method,
     path: String,
     query: String,
+    access: Access,
+}
+
+/// Which part of the call's credential a route is sent with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Rest,
+    /// The password, if there is one.
+    Web,
+    Anonymous,
 }
 
 impl Route {
     pub fn api(fixed: &'static str) -> Self {
         let mut path = String::with_capacity(96);
         path.extend([API, fixed]);
-        Self { method: Method::GET, path, query: String::new() }
+        Self { method: Method::GET, path, query: String::new(), access: Access::Rest }
+    }
+
+    /// An owner's part of the web interface, for what has no REST route.
+    pub fn web(owner: &Login) -> Self {
+        Self::page(String::new()).segment(owner)
+    }
+
+    /// A page that only a signed-in user is shown.
+    pub fn account_page() -> Self {
+        Self::page(ACCOUNT_PAGE.into())
+    }
+
+    fn page(path: String) -> Self {
+        Self { method: Method::GET, path, query: String::new(), access: Access::Web }
+    }
+
+    /// For what is public, when the credential is known not to work.
+    pub fn anonymous(self) -> Self {
+        Self { access: Access::Anonymous, ..self }
+    }
+
+    pub fn access(&self) -> Access {
+        self.access
+    }
+
+    pub fn is_web(&self) -> bool {
+        self.access == Access::Web || !self.path.starts_with(API)
     }
 
     /// Appends a fixed part, which may hold slashes.
@@ -86,6 +127,13 @@ impl Route {
     }
 
     pub fn target(&self) -> Target {
+        if self.is_web() {
+            let mut segments = self.path.split('/').skip(1).map(str::to_owned);
+            return match (segments.next(), segments.next()) {
+                (Some(owner), Some(name)) if name != "-" => Target::Repo { owner, name },
+                (owner, _) => owner.map_or(Target::Account, Target::Owner),
+            };
+        }
         let mut segments = self.path.strip_prefix(API).unwrap_or_default().split('/');
         match (segments.next(), segments.next(), segments.next()) {
             (Some("repos"), Some(owner), Some(name)) => {
@@ -100,6 +148,9 @@ impl Route {
         // URL parsers resolve these even when they are percent-encoded.
         let escapes = self.path.split('/').skip(1).any(|segment| matches!(segment, "" | "." | ".."));
         Reason::ValidationFailed.unless(!escapes, || "A name that is empty, `.` or `..` cannot be used.")?;
+        let first = self.path.split('/').nth(1).unwrap_or_default();
+        let is_taken = self.is_web() && self.path != ACCOUNT_PAGE && NOT_OWNERS.contains(&first);
+        Reason::ValidationFailed.unless(!is_taken, || "`owner` is a name that Forgejo reserves.")?;
         Ok(Request { phase, ..Request::new(self.method.clone(), [self.path.as_str(), &self.query].concat()) })
     }
 }

@@ -20,6 +20,11 @@ impl Repo {
         self.route().at(fixed)
     }
 
+    /// A page of the repository on the web.
+    pub fn web(&self, fixed: &'static str) -> Route {
+        Route::web(&self.owner).segment(&self.name).at(fixed)
+    }
+
     /// An issue, or the issue side of a pull request.
     pub fn issue(&self, index: impl Display) -> Route {
         self.at("issues").segment(index)

@@ -32,7 +32,10 @@ pub async fn probe(settings: &ListenerSettings) -> io::Result<()> {
         Ok(reply) => Err(unhealthy(&reply.status())),
         Err(error) if error.is_timeout() => Err(unhealthy(&"it did not answer in time")),
         Err(error) => {
-            let (SendError::NotSent(fault) | SendError::MaybeSent(fault)) = classify(&error);
+            let fault = match classify(&error) {
+                SendError::NotSent(fault) | SendError::MaybeSent(fault) => fault.to_string(),
+                other => other.to_string(),
+            };
             Err(unhealthy(&fault))
         }
     }
