@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::catalog::Toolsets;
+use super::checks::Pace;
 use super::policy::{RepoPatterns, Writes};
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct Config {
     pub max_result_bytes: usize,
     /// Whether results carry the envelope beside their text.
     pub structured: bool,
+    pub pace: Pace,
     /// Names a bad or missing setting. Discovery still works, and calls are refused with it.
     pub problem: Option<String>,
 }
@@ -29,6 +31,7 @@ impl Default for Config {
             timeout: Duration::from_secs(30),
             max_result_bytes: 40_960,
             structured: true,
+            pace: Pace::default(),
             problem: None,
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod catalog;
+pub mod checks;
 pub mod config;
 pub mod engine;
 pub mod envelope;

@@ -193,6 +193,11 @@ impl<'a> Reader<'a> {
         created.zip(began()).is_none_or(|(created, began)| created >= began)
     }
 
+    /// The time by this machine's clock.
+    pub fn wall_time(self) -> Timestamp {
+        self.context.engine.clock.wall().try_into().unwrap_or_default()
+    }
+
     pub fn time_left(self) -> Duration {
         self.context.deadline.saturating_duration_since(self.context.engine.clock.now())
     }

@@ -29,11 +29,19 @@ pub struct Run {
     /// The branch or tag, without `refs/heads/` or `refs/tags/`.
     #[serde(skip)]
     pub short_ref: Option<String>,
+    /// What started it, such as `push`.
+    #[serde(skip)]
+    pub event: Option<String>,
 }
 
 impl Run {
     pub fn is_finished(&self) -> bool {
         matches!(self.status.as_str(), "success" | "failure" | "cancelled" | "skipped")
+    }
+
+    /// False for a run that a timer or an issue started, on whatever commit was the newest.
+    pub fn concerns_its_commit(&self) -> bool {
+        !self.event.as_deref().is_some_and(|event| event == "schedule" || event.starts_with("issue"))
     }
 }
 
@@ -62,6 +70,8 @@ struct ReportedRun {
     commit_sha: Option<String>,
     head_sha: Option<String>,
     prettyref: Option<String>,
+    event: Option<String>,
+    trigger_event: Option<String>,
     status: Option<String>,
     conclusion: Option<String>,
     html_url: Option<String>,
@@ -85,6 +95,7 @@ impl From<ReportedRun> for Run {
             created: real_time(run.created.or(run.started_at)),
             updated: real_time(run.updated.or(run.completed_at)),
             short_ref: run.prettyref.or(path.map(|(_, reference)| short_ref(reference))),
+            event: run.trigger_event.filter(|event| !event.is_empty()).or(run.event),
         }
     }
 }
@@ -171,6 +182,7 @@ pub fn runs_of(tasks: &[Task]) -> Vec<Run> {
             created: real_time(tasks.last()?.created_at.clone()),
             updated: real_time(newest.updated_at),
             short_ref: newest.head_branch,
+            event: None,
         })
     };
     by_run.chunk_by(|a, b| a.run_number == b.run_number).filter_map(run).collect()

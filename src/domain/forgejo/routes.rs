@@ -65,6 +65,11 @@ impl Repo {
         self.at("raw").segments(path).query("ref", revision)
     }
 
+    /// The newest status of each context.
+    pub fn combined_status(&self, sha: &str) -> Route {
+        self.at("commits").segment(sha).at("status")
+    }
+
     pub fn run(&self, id: impl Display) -> Route {
         self.at("actions/runs").segment(id)
     }

@@ -1,0 +1,101 @@
+//! What a caller asks about: a pull request or a ref, and the commit that it stands for now.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::arguments::{Repo, is_sha};
+use crate::domain::engine::Reader;
+use crate::domain::failure::{Reason, Result};
+use crate::domain::forgejo::model::Pull;
+use crate::domain::forgejo::or_default;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Pull(u64),
+    /// A branch, a tag or a commit.
+    Ref(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    pub sha: String,
+    /// The globs that branch protection requires.
+    pub required: Vec<String>,
+}
+
+/// Unlike the protection rule itself, this is shown to every reader.
+#[derive(Deserialize)]
+struct GuardedBranch {
+    commit: Tip,
+    #[serde(default, deserialize_with = "or_default")]
+    enable_status_check: bool,
+    #[serde(default, deserialize_with = "or_default")]
+    status_check_contexts: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    #[serde(alias = "sha")]
+    id: String,
+}
+
+impl GuardedBranch {
+    fn into_head(self) -> Head {
+        let required = if self.enable_status_check { self.status_check_contexts } else { Vec::new() };
+        Head { sha: self.commit.id, required }
+    }
+}
+
+/// The contexts that a pull request into `branch` must pass.
+pub async fn required_contexts(forge: Reader<'_>, repo: &Repo, branch: &str) -> Result<Vec<String>> {
+    let branch = forge.find::<GuardedBranch>(repo.branch(branch)).await?;
+    Ok(branch.map(|branch| branch.into_head().required).unwrap_or_default())
+}
+
+impl Subject {
+    pub async fn head(&self, forge: Reader<'_>, repo: &Repo) -> Result<Head> {
+        match self {
+            Self::Pull(index) => {
+                let pull: Pull = forge.get(repo.pull(index)).await?;
+                Reason::NotFound.unless(is_sha(&pull.head.sha), || "The pull request has no head commit.")?;
+                let required = required_contexts(forge, repo, &pull.base.reference).await?;
+                Ok(Head { sha: pull.head.sha, required })
+            }
+            Self::Ref(name) => head_of_ref(forge, repo, name).await,
+        }
+    }
+
+    /// False for a commit named by its SHA.
+    pub fn can_move(&self) -> bool {
+        !matches!(self, Self::Ref(name) if is_sha(name))
+    }
+}
+
+async fn head_of_ref(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Head> {
+    let branch = name.strip_prefix("refs/heads/").unwrap_or(name);
+    if !is_sha(name)
+        && let Some(branch) = forge.find::<GuardedBranch>(repo.branch(branch)).await?
+    {
+        let mut head = branch.into_head();
+        // A push never posts these, so waiting for them could only time out.
+        head.required
+            .retain(|glob| !glob.ends_with("(pull_request)") && !glob.ends_with("(pull_request_target)"));
+        return Ok(head);
+    }
+    let commit = forge.get::<Tip>(repo.commit(name)).await.map_err(|failure| {
+        let message = format!("{repo} has no branch, tag or commit {name:?}, or this user cannot see it.");
+        failure.reworded(Reason::NotFound, message)
+    })?;
+    Ok(Head { sha: commit.id, required: Vec::new() })
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull(index) => write!(f, "#{index}"),
+            Self::Ref(name) => f.write_str(name),
+        }
+    }
+}
