@@ -1,1 +1,12 @@
+//! The one test binary. `docs/testing.md` is the map.
 
+// A panic is how a test fails, in its helpers too.
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod architecture;
+mod catalog;
+mod contract;
+mod faults;
+mod support;
+mod swagger;
+mod transports;

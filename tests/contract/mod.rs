@@ -1,0 +1,36 @@
+//! What each tool promises, checked on every backend.
+
+mod actions;
+mod arguments;
+mod comments;
+mod files;
+mod gate;
+mod identity;
+mod issue_edits;
+mod issues;
+mod merges;
+mod paging;
+mod pulls;
+mod repositories;
+mod reviews;
+mod statuses;
+mod text;
+
+use crate::support::{every_tool, sources, string};
+
+#[test]
+fn every_tool_succeeds_in_some_scenario() {
+    let scenarios = sources::squeezed("tests");
+    let succeeds = |name: &String| {
+        ["ok", "accepted"].iter().any(|how| scenarios.contains(&format!(".{how}(\"{name}\",")))
+    };
+    let tools = every_tool();
+    let missing: Vec<_> = tools
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| string(&tool["name"]))
+        .filter(|name| !succeeds(name))
+        .collect();
+    assert!(missing.is_empty(), "no scenario calls `w.ok` or `w.accepted` with {missing:?}");
+}

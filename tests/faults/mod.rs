@@ -1,0 +1,21 @@
+//! What a call reports when the server or the network misbehaves.
+
+mod core_cases;
+mod lost_replies;
+mod sockets;
+mod sweep;
+mod upstream;
+
+use crate::support::{every_tool, sources, string};
+
+#[test]
+fn every_writing_tool_has_a_sweep_case() {
+    let cases = sources::squeezed("tests/faults");
+    let tools = every_tool();
+    let writing = tools.as_array().unwrap().iter().filter(|tool| tool["effect"] != "read");
+    let missing: Vec<_> = writing
+        .map(|tool| string(&tool["name"]))
+        .filter(|name| !cases.contains(&format!("Case::new(\"{name}\",")))
+        .collect();
+    assert!(missing.is_empty(), "no `Case::new` under tests/faults for {missing:?}");
+}

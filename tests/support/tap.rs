@@ -1,0 +1,129 @@
+//! A `ForgejoApi` in front of another: it records, checks against the swagger, and injects faults.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::{Method, StatusCode};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use vbcdx_forgejo::ports::credentials::Auth;
+use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request, Response, SendError};
+
+use super::fault::Fault;
+use super::swagger::Swagger;
+
+/// One request of the product's.
+#[derive(Clone)]
+pub struct Exchange {
+    pub method: Method,
+    pub target: String,
+    /// Null unless the body is JSON.
+    pub body: Value,
+    pub authorization: String,
+    /// What the server itself answered, if the request reached it.
+    pub reply: Option<(StatusCode, Bytes)>,
+}
+
+impl Exchange {
+    /// Signing in to the web pages is a POST that changes nothing.
+    pub fn is_write(&self) -> bool {
+        self.method != Method::GET && !self.target.starts_with("/user/login")
+    }
+}
+
+impl fmt::Display for Exchange {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = self.reply.as_ref().map(|(status, _)| status);
+        write!(out, "{} {} {:.300} -> {status:?}", self.method, self.target, self.body.to_string())
+    }
+}
+
+type Rule = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
+
+pub struct Tap {
+    server: Arc<dyn ForgejoApi>,
+    swagger: Option<&'static Swagger>,
+    log: Mutex<Vec<Exchange>>,
+    rule: Mutex<Option<Rule>>,
+    violations: Mutex<Vec<String>>,
+}
+
+impl Tap {
+    pub fn new(server: Arc<dyn ForgejoApi>, swagger: Option<&'static Swagger>) -> Self {
+        Self { server, swagger, log: Mutex::default(), rule: Mutex::default(), violations: Mutex::default() }
+    }
+
+    /// From now on, the rule picks each request's fault. It replaces any earlier rule.
+    pub fn inject(&self, rule: impl FnMut(&Request) -> Option<Fault> + Send + 'static) {
+        *self.rule.lock().unwrap() = Some(Box::new(rule));
+    }
+
+    /// Breaks every request with this method whose path ends so.
+    pub fn on(&self, method: &'static str, path_end: &str, fault: Fault) {
+        let path_end = path_end.to_owned();
+        self.inject(move |sent| {
+            (sent.method == method && sent.path().ends_with(&path_end)).then(|| fault.clone())
+        });
+    }
+
+    pub fn count(&self) -> usize {
+        self.log.lock().unwrap().len()
+    }
+
+    pub fn since(&self, count: usize) -> Vec<Exchange> {
+        self.log.lock().unwrap()[count..].to_vec()
+    }
+
+    /// Violations are kept for this, since a panic inside a loopback server would reach no test.
+    pub fn assert_conforms(&self) {
+        let violations = self.violations.lock().unwrap().join("\n");
+        assert!(violations.is_empty(), "against the swagger:\n{violations}");
+    }
+
+    /// Goes straight to the server: no fault and no record, but the reply is still checked.
+    pub async fn pass(&self, request: Request, auth: &Auth) -> Result<(Response, Bytes), SendError> {
+        let response = self.server.send(request.clone(), auth).await?;
+        let chunks: Vec<Bytes> = response.body.try_collect().await.map_err(SendError::MaybeSent)?;
+        let whole = Bytes::from(chunks.concat());
+        self.check(|swagger| swagger.check_reply(&request, response.status, &whole));
+        Ok((Response { body: stream::iter(chunks).map(Ok).boxed(), ..response }, whole))
+    }
+
+    fn check(&self, check: impl FnOnce(&Swagger) -> Result<(), String>) {
+        self.violations.lock().unwrap().extend(self.swagger.and_then(|swagger| check(swagger).err()));
+    }
+}
+
+#[async_trait]
+impl ForgejoApi for Tap {
+    async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        self.check(|swagger| swagger.check_request(&request));
+        let position = {
+            let mut log = self.log.lock().unwrap();
+            log.push(Exchange {
+                method: request.method.clone(),
+                target: request.target.clone(),
+                body: serde_json::from_slice(&request.body).unwrap_or_default(),
+                authorization: auth
+                    .header_value()
+                    .map(|value| value.expose_secret().into())
+                    .unwrap_or_default(),
+                reply: None,
+            });
+            log.len() - 1
+        };
+        let deliver = |request| async move {
+            let (response, body) = self.pass(request, auth).await?;
+            self.log.lock().unwrap()[position].reply = Some((response.status, body.clone()));
+            Ok((response, body))
+        };
+        let fault = self.rule.lock().unwrap().as_mut().and_then(|rule| rule(&request));
+        match fault {
+            Some(fault) => fault.apply(request, deliver).await,
+            None => Ok(deliver(request).await?.0),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The built binary, as hosts and shells use it.
+
+mod cli;
+mod credential_file;
+mod settings;
+mod stdio;
