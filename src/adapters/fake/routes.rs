@@ -12,7 +12,7 @@ use crate::ports::credentials::Auth;
 use crate::ports::forgejo::Request;
 
 /// The first match wins, so a fixed segment must come before a parameter in the same place.
-const AREAS: &[&[Route]] = &[
+pub const AREAS: &[&[Route]] = &[
     accounts::ROUTES,
     search::ROUTES,
     repos::ROUTES,
@@ -75,7 +75,7 @@ type Handler = fn(&mut State, &Call) -> Outcome;
 pub struct Route {
     /// A method and a path under `/api/v1`. `~` is `/repos/:owner/:repo`, `:name` takes one
     /// segment (`:name.diff`, one with that ending) and `*name` takes the rest.
-    pattern: &'static str,
+    pub pattern: &'static str,
     scope: Scope,
     need: Need,
     handler: Handler,
