@@ -67,7 +67,8 @@ impl Failure {
 
     /// Replaces the message when the reason is `reason`, for a tool that knows the cause better.
     pub fn reworded(mut self, reason: Reason, message: impl Into<String>) -> Self {
-        if self.reason == reason {
+        // Evidence, such as a repository's new name, means that the cause is already known.
+        if self.reason == reason && self.evidence.is_empty() {
             self.message = message.into();
         }
         self

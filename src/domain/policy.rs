@@ -64,6 +64,8 @@ pub enum Target {
     Owner(String),
     /// Nothing that belongs to a repository or an owner.
     Account,
+    /// Only a preflight can name it, and the tool then calls `Writer::permit`.
+    Deferred,
 }
 
 impl fmt::Display for Target {
@@ -71,7 +73,7 @@ impl fmt::Display for Target {
         match self {
             Self::Repo { owner, name } => write!(f, "{owner}/{name}"),
             Self::Owner(owner) => f.write_str(owner),
-            Self::Account => f.write_str("the caller's account"),
+            Self::Account | Self::Deferred => f.write_str("the caller's account"),
         }
     }
 }
@@ -87,6 +89,7 @@ impl RepoPatterns {
             Target::Repo { .. } => target.to_string(),
             Target::Owner(owner) => format!("{owner}/*"),
             Target::Account => "*/*".to_owned(),
+            Target::Deferred => return Ok(()),
         };
         Reason::WriteGateDisabled.unless(self.0.is_match(subject), || {
             format!("VBCDX_FORGEJO_WRITE_REPOS does not allow writes to {target}. Only the operator can change it.")

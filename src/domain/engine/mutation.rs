@@ -6,9 +6,11 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use crate::domain::forgejo::Route;
+use crate::domain::policy::Target;
 
 pub struct Mutation {
     pub(super) route: Route,
+    pub(super) target: Target,
     pub(super) body: Option<Bytes>,
     pub(super) content_type: &'static str,
     pub(super) creates: bool,
@@ -21,6 +23,7 @@ impl Mutation {
     /// An edit, delete or merge: the end state alone shows whether it happened.
     pub fn change(route: Route) -> Self {
         Self {
+            target: route.target(),
             route,
             body: None,
             content_type: "application/json",
@@ -47,6 +50,11 @@ impl Mutation {
             Some(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into());
         self.content_type = "application/x-www-form-urlencoded";
         self
+    }
+
+    /// For a write that changes another repository than the one in its route, as a fork does.
+    pub fn aimed_at(self, target: Target) -> Self {
+        Self { target, ..self }
     }
 
     /// The server may write part of this and then answer 4xx, so a refusal is read back too.

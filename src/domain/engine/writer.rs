@@ -50,6 +50,17 @@ impl<'a> Writer<'a> {
         self.context.engine.config.write_repos.as_ref().map_or(Ok(()), |patterns| patterns.permit(target))
     }
 
+    /// Adds to the evidence that is given if the call ends in doubt.
+    pub fn identify(self, key: &str, value: impl Into<Value>) {
+        self.context.ledger().item.insert(key.to_owned(), value.into());
+    }
+
+    /// Ends a call whose preflight read the requested state, so that there is nothing to send.
+    pub fn already<T>(self, seen: T) -> Verified<T> {
+        self.note("It was already as asked, so nothing was written.");
+        Verified(seen)
+    }
+
     /// Sends `mutation` and then runs `read_back`, which gets the server's reply, or `None` if there was no good one.
     /// Use `()` or `IgnoredAny` for a reply that says nothing useful.
     pub async fn apply<A, T, F>(
@@ -106,8 +117,8 @@ impl<'a> Writer<'a> {
 
     async fn deliver(self, mutation: &Mutation) -> Result<Delivery<Bytes>> {
         let (context, route) = (self.context, &mutation.route);
-        if let target @ Target::Repo { .. } = route.target() {
-            self.permit(&target)?;
+        if let target @ Target::Repo { .. } = &mutation.target {
+            self.permit(target)?;
         }
         let mut request = route.request(Phase::Write)?;
         if let Some(body) = &mutation.body {

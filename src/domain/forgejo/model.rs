@@ -178,6 +178,8 @@ pub struct Pull {
     #[serde(skip_serializing)]
     pub milestone: Option<MilestoneRef>,
     #[serde(skip_serializing)]
+    pub merge_base: Option<String>,
+    #[serde(skip_serializing)]
     pub created_at: Option<String>,
 }
 
@@ -241,6 +243,11 @@ pub struct Review {
     pub stale: Option<bool>,
     pub dismissed: Option<bool>,
     pub html_url: Option<String>,
+    /// Whether branch protection counts it.
+    #[serde(skip_serializing)]
+    pub official: Option<bool>,
+    #[serde(skip_serializing)]
+    pub comments_count: Option<u64>,
 }
 
 #[skip_serializing_none]
