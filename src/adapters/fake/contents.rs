@@ -90,5 +90,9 @@ fn raw(state: &mut State, call: &Call) -> Outcome {
     let blob =
         commit.tree.get(path).filter(|blob| blob.mode != Mode::Submodule).ok_or_else(Reply::not_found)?;
     let content_type = if blob.is_binary() { "application/octet-stream" } else { TEXT };
-    Ok(Reply::ranged(call, content_type, blob.content.clone()).with("etag", format!("\"{}\"", blob.sha)))
+    let kind: &str = blob.mode.into();
+    Ok(Reply::ranged(call, content_type, blob.content.clone())
+        .with("etag", format!("\"{}\"", blob.sha))
+        .with("x-gitea-object-type", kind)
+        .with("x-forgejo-object-type", kind))
 }

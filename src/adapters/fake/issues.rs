@@ -149,8 +149,9 @@ impl State {
         Ok(())
     }
 
+    /// Anyone who can read may be assigned, although `/assignees` lists only writers.
     fn check_assignable(&self, repo: Id, users: &[Id], status: u16) -> Outcome<()> {
-        let Some(user) = users.iter().find(|user| self.access(**user, repo) < Access::Write) else {
+        let Some(user) = users.iter().find(|user| self.access(**user, repo) == Access::None) else {
             return Ok(());
         };
         let name = &self.repos.get(repo)?.name;

@@ -172,7 +172,7 @@ fn delete_branch(state: &mut State, call: &Call) -> Outcome {
 
 fn list_tags(state: &mut State, call: &Call) -> Outcome {
     let tags = state.git(call.repo)?.tags.iter().rev().collect();
-    Ok(Page::of(state, call, tags).counted(|tag| state.tag_json(call.repo, tag)))
+    Ok(Page::of(state, call, tags).linked(|tag| state.tag_json(call.repo, tag)))
 }
 
 fn get_tag(state: &mut State, call: &Call) -> Outcome {

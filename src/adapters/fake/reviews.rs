@@ -148,17 +148,17 @@ impl State {
             (call.doer, verdict.decides() && self.is_official(call.doer, call.repo, &pull.base));
         let commit = if form.commit_id.is_empty() { pull.tip.sha.clone() } else { form.commit_id };
         let (issue, stale) = (issue.id, commit != pull.tip.sha);
+        let pending = self.review_by(issue, author, Verdict::Pending);
         if verdict.decides() {
             for earlier in
                 self.reviews.iter_mut().filter(|review| review.issue == issue && review.author == author)
             {
-                earlier.dismissed |= earlier.verdict.decides();
+                // A verdict that completes a pending review dismisses nothing.
+                earlier.dismissed |= pending.is_none() && earlier.verdict.decides();
                 earlier.official = false;
             }
         }
-        let id = self
-            .review_by(issue, author, Verdict::Pending)
-            .unwrap_or_else(|| self.reviews.insert(|_| Review::default()));
+        let id = pending.unwrap_or_else(|| self.reviews.insert(|_| Review::default()));
         let (body, submitted) = (form.body.clone(), self.now);
         *self.reviews.get_mut(id)? =
             Review { id, issue, author, verdict, stale, official, body, commit, dismissed: false, submitted };

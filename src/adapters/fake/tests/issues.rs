@@ -6,7 +6,7 @@ fn what_cannot_be_applied_is_dropped_silently() {
     for name in ["size/s", "size/l"] {
         world.alice("POST ~/labels", json!({"name": name, "color": "112233", "exclusive": true}));
     }
-    let issue = json!({"title": " Hello ", "labels": [1, 2, 99], "assignees": ["BOB"], "milestone": 99});
+    let issue = json!({"title": " Hello ", "labels": [1, 2, 99], "assignees": ["CAROL"], "milestone": 99});
     let by_reader = world.send("carol", "POST ~/issues", issue.clone()).json();
     assert_eq!(
         [&by_reader["title"], &by_reader["labels"], &by_reader["assignees"]],
@@ -14,7 +14,7 @@ fn what_cannot_be_applied_is_dropped_silently() {
     );
     let by_owner = world.alice("POST ~/issues", issue);
     assert_eq!(column(&by_owner["labels"], "/name"), json!(["size/l"]));
-    assert_eq!((&by_owner["assignee"]["login"], &by_owner["milestone"]), (&json!("bob"), &Value::Null));
+    assert_eq!((&by_owner["assignee"]["login"], &by_owner["milestone"]), (&json!("carol"), &Value::Null));
     assert_eq!(
         column(&world.alice("POST ~/issues/2/labels", json!({"labels": [1]})), "/name"),
         json!(["size/s"])
