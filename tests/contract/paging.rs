@@ -92,10 +92,8 @@ async fn a_cut_body_reads_on_and_has_a_hash_only_at_its_end(w: World) {
             .await
             .has(json!({"body_truncated": true, "body_sha256": null}))
             .notes("body_offset");
-        assert!(
-            w.read_on(tool, arguments, "body", "body_offset", "body_next_offset").await == body,
-            "{tool}"
-        );
+        let whole = w.read_on(tool, arguments, "body", "body_offset", "body_next_offset").await;
+        assert!(whole == body, "{tool} gave {} bytes of {}", whole.len(), body.len());
     }
     let end = w.ok("get_comment", json!({"id": id, "body_offset": body.len() - 2})).await;
     end.has(json!({"body": "\r\n", "body_sha256": sha256(&body)}));

@@ -45,7 +45,7 @@ type Rule = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
 pub struct Tap {
     server: Arc<dyn ForgejoApi>,
-    swagger: Option<&'static Swagger>,
+    swagger: Mutex<Option<&'static Swagger>>,
     log: Mutex<Vec<Exchange>>,
     rule: Mutex<Option<Rule>>,
     violations: Mutex<Vec<String>>,
@@ -53,6 +53,7 @@ pub struct Tap {
 
 impl Tap {
     pub fn new(server: Arc<dyn ForgejoApi>, swagger: Option<&'static Swagger>) -> Self {
+        let swagger = Mutex::new(swagger);
         Self { server, swagger, log: Mutex::default(), rule: Mutex::default(), violations: Mutex::default() }
     }
 
@@ -93,7 +94,8 @@ impl Tap {
     }
 
     fn check(&self, check: impl FnOnce(&Swagger) -> Result<(), String>) {
-        self.violations.lock().unwrap().extend(self.swagger.and_then(|swagger| check(swagger).err()));
+        let swagger = *self.swagger.lock().unwrap();
+        self.violations.lock().unwrap().extend(swagger.and_then(|swagger| check(swagger).err()));
     }
 }
 
@@ -121,6 +123,10 @@ impl ForgejoApi for Tap {
             Ok((response, body))
         };
         let fault = self.rule.lock().unwrap().as_mut().and_then(|rule| rule(&request));
+        if matches!(fault, Some(Fault::Ignore(_))) {
+            // The swagger does not say what follows from a request that lacks a required field.
+            *self.swagger.lock().unwrap() = None;
+        }
         match fault {
             Some(fault) => fault.apply(request, deliver).await,
             None => Ok(deliver(request).await?.0),
