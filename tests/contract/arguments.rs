@@ -9,6 +9,7 @@ scenarios!(
     a_name_cannot_reach_another_route,
     values_outside_their_bounds_are_refused,
     a_body_at_the_limit_is_kept_whole,
+    long_text_in_any_script_is_stored_exactly,
 );
 
 async fn numbers_are_coerced_or_refused_by_name(w: World) {
@@ -88,4 +89,11 @@ async fn a_body_at_the_limit_is_kept_whole(w: World) {
     let body = "é\r\n".repeat(32 * 1024);
     w.ok("create_issue", json!({"title": "Big", "body": body})).await.has(json!({"number": 1}));
     w.holds("issues/1", json!({"body": body})).await;
+}
+
+/// Gitea garbles a raw character at the edge of its read buffer.
+async fn long_text_in_any_script_is_stored_exactly(w: World) {
+    let body = "é日本語🚀\\\"".repeat(1000);
+    let created = w.ok("create_issue", json!({"title": "Übersetzung", "body": body})).await;
+    w.holds(&format!("issues/{}", created["number"]), json!({"title": "Übersetzung", "body": body})).await;
 }

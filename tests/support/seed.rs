@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use vbcdx_forgejo::domain::forgejo::ascii_json;
 use vbcdx_forgejo::ports::forgejo::Request;
 
 use super::answer::{brief, fits};
@@ -163,7 +164,7 @@ pub fn json_request(method: Method, target: &str, body: &Value) -> Request {
     let mut request = Request::new(method, target);
     if !body.is_null() {
         request.headers.insert("content-type", "application/json".parse().unwrap());
-        request.body = body.to_string().into();
+        request.body = ascii_json(body).unwrap().into();
     }
     request
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use bytes::Bytes;
 use serde::Serialize;
 
-use crate::domain::forgejo::Route;
+use crate::domain::forgejo::{Route, ascii_json};
 use crate::domain::policy::Target;
 
 pub struct Mutation {
@@ -40,7 +40,7 @@ impl Mutation {
     }
 
     pub fn json(mut self, body: impl Serialize) -> Self {
-        self.body = serde_json::to_vec(&body).ok().map(Bytes::from);
+        self.body = ascii_json(&body).ok().map(Bytes::from);
         self
     }
 

@@ -1,6 +1,7 @@
 //! What we know of Forgejo: its routes, the shapes of its replies, its dialects and its refusals.
 
 pub mod actions;
+mod ascii_json;
 pub mod diff;
 mod listing;
 pub mod model;
@@ -10,6 +11,7 @@ mod routes;
 mod server;
 pub mod web;
 
+pub use ascii_json::ascii_json;
 pub use listing::{Listing, or_default};
 pub use refusal::explain;
 pub use route::{Access, Route};
