@@ -9,9 +9,7 @@ pub trait Clock: Send + Sync {
     fn now(&self) -> Instant;
 
     /// The calendar time, for what outlives the process.
-    fn wall(&self) -> SystemTime {
-        SystemTime::now()
-    }
+    fn wall(&self) -> SystemTime;
 
     async fn sleep(&self, duration: Duration);
 }
