@@ -160,10 +160,24 @@ async fn a_default_tool_costs_a_model_under_780_bytes() {
 
 #[test]
 fn the_tool_reference_is_current() {
-    let path = project_path("docs/tools.md");
+    assert_current("docs/tools.md", &tool_reference());
+}
+
+#[test]
+fn the_settings_reference_is_current() {
+    const START: &str = "<!-- Generated from src/app/settings/table.rs. -->\n";
+    const END: &str = "<!-- End of the generated table. -->";
+    let page = fs::read_to_string(project_path("docs/settings.md")).unwrap();
+    let (before, after) = (page.split_once(START).unwrap().0, page.split_once(END).unwrap().1);
+    let table = vbcdx_forgejo::app::settings::markdown_table();
+    assert_current("docs/settings.md", &format!("{before}{START}\n{table}\n{END}{after}"));
+}
+
+fn assert_current(page: &str, expected: &str) {
+    let path = project_path(page);
     if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
-        fs::write(&path, tool_reference()).unwrap();
+        fs::write(&path, expected).unwrap();
     }
-    let is_current = fs::read_to_string(path).is_ok_and(|page| page == tool_reference());
-    assert!(is_current, "docs/tools.md is out of date: run `UPDATE_DOCS=1 cargo test tool_reference`");
+    let is_current = fs::read_to_string(&path).is_ok_and(|text| text == expected);
+    assert!(is_current, "{page} is out of date: run `UPDATE_DOCS=1 cargo test reference`");
 }
