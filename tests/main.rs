@@ -7,6 +7,7 @@ mod architecture;
 mod catalog;
 mod contract;
 mod faults;
+mod serve;
 mod support;
 mod swagger;
 mod transports;

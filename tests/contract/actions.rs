@@ -3,7 +3,7 @@
 use crate::support::*;
 
 scenarios!(lists_and_filters_runs, dispatches_a_workflow, a_bad_dispatch_is_not_indeterminate);
-scenarios!([v15, v16, v17, stdio, real]: reads_a_run_and_its_jobs);
+scenarios!([v15, v16, v17, stdio, http, real]: reads_a_run_and_its_jobs);
 scenarios!([v15, v16, v17, real]: cancels_a_run_where_the_server_can);
 scenarios!([v11]: routes_that_forgejo_11_lacks_are_never_not_found);
 

@@ -1,7 +1,7 @@
 use crate::support::*;
 
 scenarios!(
-    [v17, stdio, real]:
+    [v17, stdio, http, real]:
     numbers_are_coerced_or_refused_by_name,
     lists_and_flags_sent_as_text_are_coerced_once,
     filled_in_optionals_mean_not_given,

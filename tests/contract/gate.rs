@@ -3,7 +3,7 @@ use super::merges::merge;
 use crate::support::*;
 
 scenarios!(
-    [v17, stdio, real]:
+    [v17, stdio, http, real]:
     writes_are_off_unless_turned_on,
     destructive_tools_need_full,
     writes_stay_inside_write_repos,

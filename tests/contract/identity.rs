@@ -2,14 +2,18 @@ use crate::support::*;
 
 scenarios!(
     whoami_names_the_caller_and_the_server,
-    a_rejected_token_falls_back_to_the_password_for_one_call,
     a_password_alone_goes_first,
-    a_rejected_credential_is_tried_once,
     a_missing_scope_is_named_and_does_not_fall_back,
     a_write_that_holds_the_callers_token_is_refused,
     the_token_is_masked_where_upstream_holds_it,
 );
-scenarios!([v15, v16, v17, stdio]: a_token_limited_to_one_repository_works_there);
+// A header holds one credential, so `serve` has nothing to fall back to.
+scenarios!(
+    [v11, v15, v16, v17, stdio, real]:
+    a_rejected_credential_is_tried_once,
+    a_rejected_token_falls_back_to_the_password_for_one_call,
+);
+scenarios!([v15, v16, v17, stdio, http]: a_token_limited_to_one_repository_works_there);
 
 const REVOKED: &str = "0123456789abcdef0123456789abcdef01234567";
 

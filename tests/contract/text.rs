@@ -3,7 +3,7 @@
 use crate::support::*;
 
 scenarios!(
-    [v17, stdio, real]:
+    [v17, stdio, http, real]:
     hidden_text_is_exact_in_data_and_flagged,
     plain_text_gets_no_note,
     a_body_cannot_forge_a_status_line_or_a_row,

@@ -11,7 +11,7 @@ use vbcdx_forgejo::ports::forgejo::Response;
 use crate::support::fault::reply;
 use crate::support::*;
 
-scenarios!([v17, stdio]: a_redirect_is_never_followed, an_error_body_is_never_relayed, an_odd_page_keeps_every_row);
+scenarios!([v17, stdio, http]: a_redirect_is_never_followed, an_error_body_is_never_relayed, an_odd_page_keeps_every_row);
 
 async fn a_redirect_is_never_followed(w: World) {
     for (status, outcome) in

@@ -7,6 +7,7 @@ pub mod loopback;
 mod real_forge;
 mod runner;
 mod seed;
+pub mod server;
 mod session;
 pub mod sources;
 pub mod swagger;
@@ -33,6 +34,7 @@ macro_rules! scenarios {
     (@test $name:ident v16) => { scenarios!(@fake $name v16 V16 Library); };
     (@test $name:ident v17) => { scenarios!(@fake $name v17 V17 Library); };
     (@test $name:ident stdio) => { scenarios!(@fake $name stdio V17 Stdio); };
+    (@test $name:ident http) => { scenarios!(@fake $name http V17 Http); };
     (@test $name:ident real) => {
         #[tokio::test]
         #[cfg_attr(not(real_forge), ignore = "needs FORGE_BIN")]
@@ -52,8 +54,8 @@ macro_rules! scenarios {
             $(scenarios!(@test $name $backend);)+
         }
     };
-    (fake: $($name:ident),+ $(,)?) => { scenarios!([v11, v15, v16, v17, stdio]: $($name),+); };
-    ($($name:ident),+ $(,)?) => { scenarios!([v11, v15, v16, v17, stdio, real]: $($name),+); };
+    (fake: $($name:ident),+ $(,)?) => { scenarios!([v11, v15, v16, v17, stdio, http]: $($name),+); };
+    ($($name:ident),+ $(,)?) => { scenarios!([v11, v15, v16, v17, stdio, http, real]: $($name),+); };
     ($backends:tt: $($name:ident),+ $(,)?) => { $(scenarios!(@module $name $backends);)+ };
 }
 pub(crate) use scenarios;

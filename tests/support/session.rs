@@ -12,7 +12,8 @@ use vbcdx_forgejo::ports::transport::{Call, JsonObject, ToolService};
 
 use super::answer::Answer;
 use super::host::{Host, binary, write_private};
-use super::world::{World, read_settings};
+use super::server::{Server, reply};
+use super::world::{User, World, read_settings};
 
 #[derive(Clone, Copy)]
 pub enum Via {
@@ -20,6 +21,8 @@ pub enum Via {
     Library,
     /// The built binary's `mcp` command, with a credential file on each call.
     Stdio,
+    /// The built binary's `serve` command, with an `Authorization` header on each call.
+    Http,
 }
 
 pub struct Session {
@@ -31,6 +34,7 @@ pub struct Session {
 enum Link {
     Library(Arc<dyn ToolService>),
     Stdio { host: Box<Mutex<Host>>, credential_file: String, secret: String },
+    Http { server: Box<Server>, caller: User },
 }
 
 impl Session {
@@ -50,6 +54,12 @@ impl Session {
                     link: Link::Stdio { host: Box::new(Mutex::new(host)), credential_file, secret },
                     tools,
                 }
+            }
+            Via::Http => {
+                let server = Box::new(Server::start(binary(&["serve"], &world.settings)).await);
+                let tools =
+                    Arc::new(reply(server.request("tools/list", json!({}))).await["result"]["tools"].take());
+                Self { link: Link::Http { server, caller: world.caller.clone() }, tools }
             }
         }
     }
@@ -74,6 +84,18 @@ impl Session {
                 assert!(secret.is_empty() || !host.log().contains(secret), "the token is in the log");
                 answer
             }
+            Link::Http { server, caller } => {
+                let call = server.call(tool, arguments.into());
+                // A header holds one credential, and the boards sign in with a password.
+                let is_basic = caller.token.is_empty() || (is_of_boards(tool) && !caller.password.is_empty());
+                let call = match is_basic {
+                    true => call.basic_auth(&caller.login, Some(&caller.password)),
+                    false => call.bearer_auth(&caller.token),
+                };
+                let answer = Answer::from_mcp(tool, &reply(call).await["result"]);
+                assert!(is_basic || !server.process.log().contains(&caller.token), "the token is in the log");
+                answer
+            }
         }
     }
 
@@ -91,6 +113,10 @@ impl Session {
     }
 }
 
+fn is_of_boards(name: &str) -> bool {
+    every_tool().as_array().unwrap().iter().any(|tool| tool["name"] == name && tool["toolset"] == "boards")
+}
+
 /// The catalogue with every toolset on. Made once, since the sweep starts thousands of services.
 pub fn every_tool() -> Arc<Value> {
     static TOOLS: LazyLock<Arc<Value>> = LazyLock::new(|| {
@@ -100,6 +126,7 @@ pub fn every_tool() -> Arc<Value> {
         let listed = service.tools().into_iter().map(|tool| {
             json!({
                 "name": tool.name,
+                "toolset": tool.toolset,
                 "effect": tool.effect,
                 "inputSchema": tool.input_schema,
                 "outputSchema": tool.output_schema,

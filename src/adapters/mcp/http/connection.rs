@@ -35,6 +35,9 @@ impl Connections {
     pub async fn serve(self: Arc<Self>, stream: TcpStream, client: SocketAddr, stop: CancellationToken) {
         // Without it, each event of a streamed reply waits for the client's delayed acknowledgement.
         let _ = stream.set_nodelay(true);
+        // A client that takes no more of its reply is as good as idle.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.idle_timeout));
         let Some(tls) = &self.tls else { return self.converse(stream, client, stop).await };
         let secured = async {
             match stop.run_until_cancelled(timeout(self.read_timeout, tls.accept(stream))).await {
