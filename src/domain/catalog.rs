@@ -13,6 +13,7 @@ use super::tools;
 #[strum(serialize_all = "snake_case")]
 pub enum Toolset {
     Core,
+    Protection,
 }
 
 impl Toolset {

@@ -72,6 +72,11 @@ pub trait Caller: Send + Sync {
 
     async fn progress(&self, _message: &str) {}
 
+    /// Whether the reply must carry the envelope even where results are text only.
+    fn needs_envelope(&self) -> bool {
+        false
+    }
+
     /// Asked for only when a call is traced or audited.
     fn origin(&self) -> Origin {
         Origin::default()

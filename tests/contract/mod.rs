@@ -10,6 +10,8 @@ mod issue_edits;
 mod issues;
 mod merges;
 mod paging;
+mod protection;
+mod protection_edits;
 mod pulls;
 mod repositories;
 mod reviews;

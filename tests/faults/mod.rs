@@ -2,7 +2,8 @@
 
 mod core_cases;
 mod lost_replies;
-mod sockets;
+mod protection_cases;
+pub mod sockets;
 mod sweep;
 mod upstream;
 

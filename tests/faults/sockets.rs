@@ -85,7 +85,7 @@ impl Listener for TlsListener {
 }
 
 /// Serves the fake with a new certificate for this name. Gives a world aimed at it, and the certificate's file.
-async fn behind_tls(w: &World, name: &str) -> (World, String) {
+pub async fn behind_tls(w: &World, name: &str) -> (World, String) {
     let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivateKeyDer::try_from(issued.signing_key.serialize_der()).unwrap();
     #[allow(deprecated, reason = "ring is the provider that the product ships with")]

@@ -5,6 +5,7 @@ mod bounds;
 mod collector;
 mod isolation;
 mod protocol;
+mod resources;
 mod shutdown;
 mod telemetry;
 mod tls;

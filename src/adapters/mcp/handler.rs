@@ -3,8 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+    GetPromptRequestParams, GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
     ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
@@ -12,6 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::caller::McpCaller;
 use super::drain::Drain;
+use super::{prompts, resources};
 use crate::ports::transport::{Call, Effect, Reply, ToolInfo, ToolService};
 
 const INSTRUCTIONS: &str = "Tools for one Forgejo instance. Every write is read back, so trust its outcome: \
@@ -32,13 +35,23 @@ impl Handler {
     pub fn new(service: Arc<dyn ToolService>, drain: Drain) -> Self {
         Self { service, drain, tools: OnceLock::new() }
     }
+
+    fn tools(&self) -> &Vec<Tool> {
+        self.tools.get_or_init(|| self.service.tools().into_iter().map(tool).collect())
+    }
+
+    fn is_on(&self, name: &str) -> bool {
+        self.tools().iter().any(|tool| tool.name == name)
+    }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("forgejo", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build(),
+        )
+        .with_server_info(Implementation::new("forgejo", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     /// Remembers the revision that was agreed, where the SDK would keep the one that was asked for.
@@ -58,8 +71,7 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.tools.get_or_init(|| self.service.tools().into_iter().map(tool).collect());
-        Ok(ListToolsResult::with_all_items(tools.clone())
+        Ok(ListToolsResult::with_all_items(self.tools().clone())
             .with_ttl_ms(LIST_TTL_MS)
             .with_cache_scope(CacheScope::Public))
     }
@@ -83,6 +95,55 @@ impl ServerHandler for Handler {
             Ok(reply) => Ok(result(reply).into()),
             Err(unknown) => Err(ErrorData::invalid_params(unknown.message, None)),
         }
+    }
+
+    /// Every resource comes from a template.
+    async fn list_resources(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(Vec::new())
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Public))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(resources::templates(|tool| self.is_on(tool)))
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Public))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let _running = self.drain.enter();
+        let caller = McpCaller::new(context, self.drain.clone());
+        resources::read(self.service.as_ref(), &request.uri, caller).await.map(Into::into)
+    }
+
+    async fn list_prompts(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(prompts::list(|tool| self.is_on(tool)))
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Public))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        prompts::get(request, |tool| self.is_on(tool)).map(Into::into)
     }
 }
 

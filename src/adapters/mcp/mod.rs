@@ -4,6 +4,8 @@ mod caller;
 mod drain;
 mod handler;
 pub mod http;
+mod prompts;
+mod resources;
 mod stdio;
 
 pub use stdio::Stdio;

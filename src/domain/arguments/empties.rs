@@ -18,8 +18,8 @@ pub fn resolve(arguments: &mut JsonObject, schema: &JsonObject, mut ignored: Vec
     let asks_to_erase = |empty: &&Ignored| {
         erasable(empty) && (empty.value.is_array() || property(&empty.path).map(type_of) == Some("integer"))
     };
-    let is_change =
-        |name: &String| !name.starts_with("expected_") && !required(schema).any(|other| other == name);
+    let is_guard = |name: &str| name.starts_with("expected_") || name == "confirm";
+    let is_change = |name: &String| !is_guard(name) && !required(schema).any(|other| other == name);
 
     let asked: Vec<_> = ignored.iter().filter(asks_to_erase).map(|empty| empty.path.clone()).collect();
     if let [only] = asked.as_slice()

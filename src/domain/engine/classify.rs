@@ -10,7 +10,7 @@ use crate::domain::failure::{Failure, Reason, Result};
 use crate::ports::transport::JsonObject;
 
 /// The fields that tell a caller which item is meant.
-const IDENTIFIERS: &[&str] = &["id", "number", "run_id", "full_name", "commit_sha", "html_url"];
+const IDENTIFIERS: &[&str] = &["id", "number", "run_id", "full_name", "rule_name", "commit_sha", "html_url"];
 
 /// What became of a write, as far as its reply tells.
 pub type Delivery<A> = Result<A, Miss>;

@@ -149,14 +149,15 @@ impl Engine {
                 target.iter_mut().for_each(|target| admitted.secrets.mask(target));
             }
         }
-        let text = text::present(&mut envelope, self.config.max_result_bytes, self.config.structured);
+        let structured = self.config.structured || call.caller.needs_envelope();
+        let text = text::present(&mut envelope, self.config.max_result_bytes, structured);
         Reply {
             outcome: envelope.outcome,
             effect: entry.effect,
             reason: envelope.reason.map(Into::into),
             target,
             text,
-            structured: self.config.structured.then(|| envelope.into_value()),
+            structured: structured.then(|| envelope.into_value()),
         }
     }
 }

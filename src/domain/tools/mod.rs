@@ -10,6 +10,8 @@ mod issues;
 mod labels;
 mod lookup;
 mod merges;
+mod protection_fields;
+mod protections;
 mod pull_edits;
 mod pulls;
 mod repositories;
@@ -37,6 +39,7 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     statuses::tools,
     runs::tools,
     run_control::tools,
+    protections::tools,
 ];
 
 /// What nearly every tool needs.
