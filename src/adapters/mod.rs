@@ -1,5 +1,6 @@
 //! Everything that touches the outside world, each behind a port.
 
+pub mod assignments;
 pub mod cli;
 pub mod clock;
 pub mod credentials;

@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tokio::runtime::Builder;
 
 use super::settings::{self, Mode, Settings};
 use super::telemetry::Telemetry;
-use super::{logging, manifest, wiring};
+use super::{env_file, logging, manifest, setup, wiring};
 use crate::adapters::cli::{self, CommandLine};
 use crate::adapters::mcp::Stdio;
 use crate::adapters::mcp::http::{self, Http};
@@ -30,15 +31,22 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     })
 }
 
-fn interface() -> Command {
+pub(super) fn interface() -> Command {
     let words = Arg::new("words").num_args(0..).trailing_var_arg(true).allow_hyphen_values(true);
     let demo = Arg::new("demo").long("demo").global(true).action(ArgAction::SetTrue);
+    let env_file = Arg::new("env-file").long("env-file").global(true).value_parser(value_parser!(PathBuf));
     Command::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .after_help(settings::help())
         .disable_help_subcommand(true)
         .arg(demo.help("Use an in-memory sample instance, with writes on (mcp, serve and call)"))
+        .arg(
+            env_file
+                .value_name("PATH")
+                .help("Read settings from this file; the real environment comes first"),
+        )
+        .subcommands(setup::commands())
         .subcommand(Command::new("mcp").about("Serve MCP on standard input and output (the default)"))
         .subcommand(Command::new("serve").about("Serve MCP on Streamable HTTP"))
         .subcommand(
@@ -52,8 +60,11 @@ fn interface() -> Command {
 }
 
 fn dispatch(matches: &ArgMatches, demo: bool) -> io::Result<u8> {
+    if let Some(path) = matches.get_one::<PathBuf>("env-file") {
+        env_file::load(path)?;
+    }
     match matches.subcommand() {
-        Some((name @ ("manifest" | "healthcheck"), _)) if demo => {
+        Some((name, _)) if demo && !matches!(name, "mcp" | "serve" | "call") => {
             cli::print_error(&format!("--demo goes with mcp, serve and call, not with {name}"));
             Ok(cli::USAGE)
         }
@@ -67,7 +78,8 @@ fn dispatch(matches: &ArgMatches, demo: bool) -> io::Result<u8> {
             settings.engine.structured = true;
             drive(&settings, Box::new(CommandLine::new(words)))
         }
-        _ => drive(&read_settings(Mode::Mcp, demo), Box::new(Stdio)),
+        Some(("mcp", _)) | None => drive(&read_settings(Mode::Mcp, demo), Box::new(Stdio)),
+        Some((name, given)) => setup::run(name, given),
     }
 }
 
@@ -91,8 +103,12 @@ fn healthcheck() -> io::Result<u8> {
     cli::print("healthy").map(|()| 0)
 }
 
-fn environment(name: &str) -> Option<String> {
+pub(super) fn environment(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+pub(super) fn misspelt_variables() -> impl Iterator<Item = String> {
+    settings::misspelt(std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()))
 }
 
 fn read_settings(mode: Mode, demo: bool) -> Settings {
@@ -106,8 +122,7 @@ fn read_settings(mode: Mode, demo: bool) -> Settings {
     if let Some(problem) = settings.engine.problem.as_ref().filter(|_| mode != Mode::Call) {
         tracing::error!("{problem}");
     }
-    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    for warning in settings.warnings().into_iter().chain(settings::misspelt(names)) {
+    for warning in settings.warnings().into_iter().chain(misspelt_variables()) {
         tracing::warn!("{warning}");
     }
     settings

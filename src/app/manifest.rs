@@ -6,15 +6,18 @@ use serde_json::{Value, json};
 
 use super::settings::{Mode, Settings};
 use super::wiring;
+use crate::domain::catalog::Toolsets;
+
+/// The toolsets that are on, whatever is wrong with the other settings.
+pub fn toolsets(lookup: impl Fn(&str) -> Option<String>) -> io::Result<Toolsets> {
+    let settings =
+        Settings::demo(Mode::Mcp, |name| lookup(name).filter(|_| name == "VBCDX_FORGEJO_TOOLSETS"));
+    settings.engine.problem.map_or(Ok(settings.engine.toolsets), |problem| Err(io::Error::other(problem)))
+}
 
 /// Depends on `TOOLSETS` alone.
 pub fn manifest(lookup: impl Fn(&str) -> Option<String>) -> io::Result<String> {
-    let settings =
-        Settings::demo(Mode::Mcp, |name| lookup(name).filter(|_| name == "VBCDX_FORGEJO_TOOLSETS"));
-    if let Some(problem) = settings.engine.problem {
-        return Err(io::Error::other(problem));
-    }
-    let mut tools = wiring::catalogue(settings.engine.toolsets);
+    let mut tools = wiring::catalogue(toolsets(lookup)?);
     tools.sort_by_key(|tool| tool.name);
     let tools = tools.into_iter().map(|tool| {
         json!({

@@ -2,10 +2,12 @@
 
 mod audit;
 mod commands;
+mod env_file;
 mod logging;
 mod manifest;
 pub mod reference;
 pub mod settings;
+pub mod setup;
 mod telemetry;
 pub mod wiring;
 

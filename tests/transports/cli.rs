@@ -5,21 +5,26 @@ use crate::support::*;
 
 const NO_SETTINGS: [(&str, &str); 0] = [];
 
-struct Run {
+pub struct Run {
     status: i32,
-    stdout: String,
-    stderr: String,
+    pub stdout: String,
+    pub stderr: String,
 }
 
-impl Run {
-    async fn of(mut command: Command) -> Self {
-        let output = command.stdin(std::process::Stdio::null()).output().await.unwrap();
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { status: output.status.code().unwrap(), stdout, stderr }
     }
+}
+
+impl Run {
+    pub async fn of(mut command: Command) -> Self {
+        command.stdin(std::process::Stdio::null()).output().await.unwrap().into()
+    }
 
     /// The binary with no settings at all, given the words of a command line.
-    async fn bare(line: &str) -> Self {
+    pub async fn bare(line: &str) -> Self {
         Self::of(binary(&line.split(' ').collect::<Vec<_>>(), NO_SETTINGS)).await
     }
 
@@ -30,12 +35,12 @@ impl Run {
     }
 
     #[track_caller]
-    fn exits(self, status: i32) -> Self {
+    pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
         self
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
 }

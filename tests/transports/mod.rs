@@ -2,5 +2,7 @@
 
 mod cli;
 mod credential_file;
+mod first_run;
+mod resources;
 mod settings;
 mod stdio;

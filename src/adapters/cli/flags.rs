@@ -19,18 +19,30 @@ pub struct Invocation {
     pub json: bool,
 }
 
-pub fn parse(tool: &ToolInfo, words: &[String]) -> Result<Invocation, clap::Error> {
-    let parameters = || tool.input_schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+fn parameters(tool: &ToolInfo) -> impl Iterator<Item = (&String, &Value)> {
+    tool.input_schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+}
+
+/// The first sentence of a tool's description.
+pub fn summary(tool: &ToolInfo) -> String {
+    tool.description.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned()
+}
+
+pub fn tool_command(tool: &ToolInfo) -> Command {
     let required = tool.input_schema.get("required").and_then(Value::as_array);
-    let flags = parameters().map(|(name, schema)| {
+    let flags = parameters(tool).map(|(name, schema)| {
         let is_required = required.is_some_and(|names| names.iter().any(|required| required == name));
         flag(name, schema).required(is_required && !EXPLAINED_BY_THE_TOOL.contains(&name.as_str()))
     });
-    let mut command = with_options(Command::new(format!("{CALL} {}", tool.name)).args(flags))
-        .about(tool.description.clone());
+    with_options(Command::new(tool.name).args(flags)).about(summary(tool))
+}
+
+pub fn parse(tool: &ToolInfo, words: &[String]) -> Result<Invocation, clap::Error> {
+    let mut command =
+        tool_command(tool).name(format!("{CALL} {}", tool.name)).about(tool.description.clone());
     refuse_forgotten_value(&mut command, words)?;
     let matches = command.try_get_matches_from(words)?;
-    let arguments = parameters()
+    let arguments = parameters(tool)
         .filter_map(|(name, schema)| {
             let mut given = matches.try_get_many::<String>(name).ok()??;
             let value = match kind(schema) {
@@ -45,10 +57,7 @@ pub fn parse(tool: &ToolInfo, words: &[String]) -> Result<Invocation, clap::Erro
 
 /// The help that lists the tools, or the usage error of a `call` that names none.
 pub fn without_tool(tools: &[ToolInfo], words: &[String]) -> clap::Error {
-    let summaries = tools.iter().map(|tool| {
-        let summary = tool.description.split(". ").next().unwrap_or_default();
-        Command::new(tool.name).about(summary.trim_end_matches('.').to_owned())
-    });
+    let summaries = tools.iter().map(|tool| Command::new(tool.name).about(summary(tool)));
     let mut command = with_options(Command::new(CALL))
         .about("Run one tool. `call <TOOL> --help` shows its flags.")
         .subcommands(summaries)
@@ -69,6 +78,13 @@ fn with_options(command: Command) -> Command {
         .after_help(STATUSES)
         .arg(switch("json").help("Print the result's envelope as JSON"))
         .arg(switch("demo").help("Use the in-memory sample instance"))
+        // Among a tool's words, text that was meant as a value could name the file.
+        .arg(
+            Arg::new("env-file")
+                .long("env-file")
+                .hide(true)
+                .value_parser(|_: &str| Err::<String, _>("put it before the tool's name")),
+        )
 }
 
 fn flag(name: &str, schema: &Value) -> Arg {

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use self::flags::Invocation;
+pub use self::flags::{summary, tool_command};
 use self::terminal::Terminal;
-pub use self::terminal::{print, print_error};
+pub use self::terminal::{inert, print, print_error};
 use crate::adapters::signals;
 use crate::ports::transport::{Call, Effect, JsonObject, Outcome, ToolService, Transport};
 

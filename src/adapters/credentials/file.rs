@@ -24,6 +24,11 @@ impl CredentialFile {
         Self { pinned: Some(path.into()) }
     }
 
+    /// The error is the bare cause.
+    pub fn read(path: &Path) -> Result<Credential, CredentialError> {
+        grammar::parse(&private_file::read(path)?)
+    }
+
     fn path<'a>(&'a self, presented: &'a Presented) -> Result<&'a Path, CredentialError> {
         let named = presented.file.as_deref().filter(|file| !file.trim().is_empty()).map(Path::new);
         let path = match (self.pinned.as_deref(), named) {
@@ -49,7 +54,7 @@ impl CredentialFile {
 impl CredentialSource for CredentialFile {
     fn resolve(&self, presented: &Presented) -> Result<Credential, CredentialError> {
         let path = self.path(presented)?;
-        private_file::read(path).and_then(|content| grammar::parse(&content)).map_err(|error| {
+        Self::read(path).map_err(|error| {
             error.problem.because(format!(
                 "Credential file {}: {error}. It needs a user and a token or password:\n{TEMPLATE}",
                 path.display().to_string().escape_debug()

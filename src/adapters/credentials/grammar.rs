@@ -1,67 +1,39 @@
-//! The `KEY=VALUE` lines of a credential file. No error repeats any of the file's content.
-
-use std::borrow::Cow;
-use std::collections::HashMap;
+//! The keys of a credential file. No error repeats any of the file's content.
 
 use secrecy::SecretString;
 
 use super::is_token;
+use crate::adapters::assignments::{self, Comments};
 use crate::ports::credentials::CredentialProblem::{KeyMissing, Malformed};
 use crate::ports::credentials::{Auth, Credential, CredentialError};
 
 const PREFIX: &str = "VBCDX_AGENTS_";
-const UNCLOSED: &str = "a quote is not closed";
 
 pub fn parse(content: &[u8]) -> Result<Credential, CredentialError> {
-    let text = String::from_utf8_lossy(content);
     let mut keys = Keys::default();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-        keys.read(line.trim(), number)
-            .map_err(|cause| Malformed.because(format!("line {number}: {cause}")))?;
-    }
+    let keep =
+        |key: &str, value: &str| key.strip_prefix(PREFIX).map_or(Ok(()), |name| keys.keep(name, value));
+    assignments::read(content, Comments::WholeLines, keep).map_err(|cause| Malformed.because(cause))?;
     keys.credential()
 }
 
 #[derive(Default)]
 struct Keys {
-    first_lines: HashMap<String, usize>,
     user: Option<String>,
     token: Option<SecretString>,
     password: Option<SecretString>,
 }
 
 impl Keys {
-    fn read(&mut self, line: &str, number: usize) -> Result<(), Cow<'static, str>> {
-        if line.contains('\0') {
-            return Err("it holds a NUL; save the file as UTF-8, not UTF-16".into());
-        }
-        if line.contains('\r') {
-            return Err("it holds a line break (CR); end lines with LF or CRLF".into());
-        }
-        if line.is_empty() || line.starts_with('#') {
-            return Ok(());
-        }
-        let (key, value) = line.split_once('=').ok_or("expected KEY=VALUE")?;
-        let key = key_name(key)?;
-        let value = unquote(value.trim())?;
-        if let Some(name) = key.strip_prefix(PREFIX) {
-            self.keep(name, &value)?;
-        }
-        match self.first_lines.insert(key, number) {
-            Some(first) => Err(format!("it repeats the key of line {first}").into()),
-            None => Ok(()),
-        }
-    }
-
     fn keep(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
         let given = Some(value).filter(|value| !value.trim().is_empty());
         match name {
             "ROLE" => {}
-            "USER" | "PASSWORD" if value.contains(char::REPLACEMENT_CHARACTER) => {
-                return Err("the value is not UTF-8; save the file as UTF-8");
+            "USER" => self.user = assignments::require_utf8(value).map(|()| given.map(Into::into))?,
+            "PASSWORD" => self.password = assignments::require_utf8(value).map(|()| given.map(Into::into))?,
+            "TOKEN" if value.contains(" #") => {
+                return Err("a comment follows the token; put it on a line of its own");
             }
-            "USER" => self.user = given.map(Into::into),
-            "PASSWORD" => self.password = given.map(Into::into),
             "TOKEN" if given.is_some_and(|token| !is_token(token)) => {
                 return Err("the token holds a character that is not plain ASCII, such as a curly quote");
             }
@@ -83,37 +55,6 @@ impl Keys {
             }
         }
     }
-}
-
-fn key_name(written: &str) -> Result<String, &'static str> {
-    let mut words = written.split_whitespace();
-    match (words.next(), words.next(), words.next()) {
-        (Some(key), None, _) | (Some("export"), Some(key), None) => Ok(key.to_ascii_uppercase()),
-        _ => Err("expected one word before the ="),
-    }
-}
-
-fn unquote(written: &str) -> Result<Cow<'_, str>, &'static str> {
-    let (value, rest) = if let Some(opened) = written.strip_prefix('\'') {
-        let (value, rest) = opened.split_once('\'').ok_or(UNCLOSED)?;
-        (Cow::Borrowed(value), rest)
-    } else if written.starts_with('"') {
-        let mut strings = serde_json::Deserializer::from_str(written).into_iter::<String>();
-        let value = strings.next().ok_or(UNCLOSED)?.map_err(|error| match error.is_eof() {
-            true => UNCLOSED,
-            false => "double quotes take JSON escapes only; use single quotes for literal text",
-        })?;
-        (Cow::Owned(value), written.get(strings.byte_offset()..).unwrap_or_default())
-    } else {
-        (Cow::Borrowed(written), "")
-    };
-    if !rest.is_empty() {
-        return Err("text follows the closing quote");
-    }
-    if value.contains(['\0', '\n', '\r']) {
-        return Err("the value holds a NUL or a line break");
-    }
-    Ok(value)
 }
 
 #[cfg(test)]

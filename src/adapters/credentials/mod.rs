@@ -4,9 +4,11 @@ mod file;
 mod grammar;
 mod header;
 mod private_file;
+mod save;
 
 pub use file::CredentialFile;
 pub use header::AuthorizationHeader;
+pub use save::Destination;
 
 use crate::ports::credentials::{Credential, CredentialError, CredentialSource, Presented};
 

@@ -148,7 +148,7 @@ impl Settings {
 }
 
 /// A host leaves `${NAME}` in place when it has no such variable.
-fn is_placeholder(value: &str) -> bool {
+pub fn is_placeholder(value: &str) -> bool {
     value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).is_some_and(|name| !name.contains('}'))
 }
 
