@@ -1,13 +1,14 @@
-// The official TypeScript clients against `mcp --demo`. Once they have listed the tools, they check each
-// result against its tool's outputSchema, and throw on a misfit.
+// The official TypeScript clients against `mcp --demo`, or against the `serve --demo` at MCP_URL.
+// Once they have listed the tools, they check each result against its outputSchema, and throw on a misfit.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/client/validators/ajv";
 import { Client as OlderClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as OlderTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as OlderHttpTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 type Arguments = Record<string, unknown>;
 
@@ -25,6 +26,7 @@ interface Connection {
 
 const identity = { name: "client-checks", version: "1" };
 const repository = { owner: "acme", repo: "rocket" };
+const url = process.env.MCP_URL === undefined ? undefined : new URL(process.env.MCP_URL);
 const server = {
   command: process.env.VBCDX_FORGEJO_BIN ?? "../../target/debug/vbcdx-forgejo",
   args: ["mcp", "--demo"],
@@ -34,7 +36,7 @@ const server = {
 
 async function current(mode: "auto" | "legacy", revision: string): Promise<Connection> {
   const client = new Client(identity, { versionNegotiation: { mode } });
-  await client.connect(new StdioClientTransport(server));
+  await client.connect(url ? new StreamableHTTPClientTransport(url) : new StdioClientTransport(server));
   const agreed = client.getNegotiatedProtocolVersion();
   if (agreed !== revision) {
     await client.close();
@@ -45,7 +47,7 @@ async function current(mode: "auto" | "legacy", revision: string): Promise<Conne
 
 async function older(): Promise<Connection> {
   const client = new OlderClient(identity);
-  await client.connect(new OlderTransport(server));
+  await client.connect(url ? new OlderHttpTransport(url) : new OlderTransport(server));
   return client;
 }
 
