@@ -1,65 +1,15 @@
-# shellcheck shell=bash
-# The `network` step of .ci/run: other people's programs against `serve --demo` on loopback. Needs Python 3.10
-# or later and openssl too. It runs in a subshell, whose exit stops every server that it started.
+#!/usr/bin/env bash
+# The `network` step of .ci/run: other people's programs against `serve --demo` on loopback. Its one argument
+# is the folder to install them into. Needs Python 3.10 or later and openssl too.
+set -euo pipefail
 
-step_network() (
-  work=$(mktemp -d)
-  trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$work"' EXIT
-  venv=${cache:?}/python
-  # The conformance suite needs Node 22 or later.
-  node=$cache/nodejs-24
-  [[ -x $node/bin/node ]] || micromamba create --quiet --yes --prefix "$node" --channel conda-forge nodejs=24
-
-  cargo build --locked
-  npm_packages tests/clients
-  tests/clients/node_modules/.bin/tsc --project tests/clients
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement tests/clients/python/requirements.txt
-  lint_python
-
-  collector=127.0.0.1:$(free_port)
-  "$venv"/lib/python*/site-packages/rotel/rotel-agent start --pid-file "$work/collector.pid" \
-    --otlp-http-endpoint "$collector" --otlp-grpc-endpoint "127.0.0.1:$(free_port)" --exporter blackhole \
-    --debug-log traces --debug-log metrics --debug-log-verbosity detailed >"$work/collector.log" 2>&1 &
-
-  plain=http://127.0.0.1:$(free_port)
-  # The conformance suite sends the server's own origin, and expects it to be taken.
-  start_demo "$plain" VBCDX_FORGEJO_HTTP_ALLOWED_ORIGINS="$plain" OTEL_EXPORTER_OTLP_ENDPOINT="http://$collector"
-  traced=$!
-  secure=https://127.0.0.1:$(free_port)
-  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=ci \
-    -addext subjectAltName=IP:127.0.0.1 -keyout "$work/key.pem" -out "$work/certificate.pem" 2>/dev/null
-  start_demo "$secure" VBCDX_FORGEJO_TLS_CERT="$work/certificate.pem" VBCDX_FORGEJO_TLS_KEY="$work/key.pem"
-
-  conform 2025-11-25 server-initialize ping tools-list dns-rebinding-protection
-  conform 2026-07-28 server-stateless caching server-sse-multiple-streams http-header-validation tools-list \
-    dns-rebinding-protection
-
-  for url in "$plain/mcp" "$secure/mcp"; do
-    echo "-- the official clients at $url"
-    MCP_URL=$url NODE_EXTRA_CA_CERTS=$work/certificate.pem node --test tests/clients/dist/clients.test.js
-    MCP_URL=$url MCP_CA_FILE=$work/certificate.pem "$venv/bin/python" -B -m unittest discover tests/clients/python
-  done
-
-  # Metrics leave once a minute, so these arrive by the flush at the exit.
-  kill -TERM "$traced"
-  wait "$traced"
-  for words in 'tools/call create_issue' read_back mcp.server.operation.duration http.client.request.duration; do
-    retry grep --quiet --fixed-strings "$words" "$work/collector.log"
-  done
-  if grep --fixed-strings Stalls "$work/collector.log"; then
-    echo "An argument reached the collector." >&2
-    exit 1
-  fi
-  echo "-- the collector has the spans and the metrics"
-)
-
-lint_python() (
-  cd tests/clients/python || exit
-  "$venv/bin/ruff" check --no-cache
-  "$venv/bin/ruff" format --check --no-cache
-  "$venv/bin/mypy" --cache-dir "$cache/mypy" .
-)
+cache=$1
+work=$(mktemp -d)
+trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$work"' EXIT
+venv=$cache/python
+# The conformance suite needs Node 22 or later.
+node=$cache/nodejs-24
+[[ -x $node/bin/node ]] || micromamba create --quiet --yes --prefix "$node" --channel conda-forge nodejs=24
 
 free_port() {
   python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
@@ -92,3 +42,50 @@ conform() {
     grep '^Passed' "$work/conformance.log"
   done
 }
+
+tests/clients/node_modules/.bin/tsc --project tests/clients
+[[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+"$venv/bin/pip" install --quiet --disable-pip-version-check --requirement tests/clients/python/requirements.txt
+(
+  cd tests/clients/python
+  "$venv/bin/ruff" check --no-cache
+  "$venv/bin/ruff" format --check --no-cache
+  "$venv/bin/mypy" --cache-dir "$cache/mypy" .
+)
+
+collector=127.0.0.1:$(free_port)
+rotel=$(find "$venv" -name rotel-agent -print -quit)
+"$rotel" start --pid-file "$work/collector.pid" \
+  --otlp-http-endpoint "$collector" --otlp-grpc-endpoint "127.0.0.1:$(free_port)" --exporter blackhole \
+  --debug-log traces --debug-log metrics --debug-log-verbosity detailed >"$work/collector.log" 2>&1 &
+
+plain=http://127.0.0.1:$(free_port)
+# The conformance suite sends the server's own origin, and expects it to be taken.
+start_demo "$plain" VBCDX_FORGEJO_HTTP_ALLOWED_ORIGINS="$plain" OTEL_EXPORTER_OTLP_ENDPOINT="http://$collector"
+traced=$!
+secure=https://127.0.0.1:$(free_port)
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=ci \
+  -addext subjectAltName=IP:127.0.0.1 -keyout "$work/key.pem" -out "$work/certificate.pem" 2>/dev/null
+start_demo "$secure" VBCDX_FORGEJO_TLS_CERT="$work/certificate.pem" VBCDX_FORGEJO_TLS_KEY="$work/key.pem"
+
+conform 2025-11-25 server-initialize ping tools-list dns-rebinding-protection
+conform 2026-07-28 server-stateless caching server-sse-multiple-streams http-header-validation tools-list \
+  dns-rebinding-protection
+
+for url in "$plain/mcp" "$secure/mcp"; do
+  echo "-- the official clients at $url"
+  DEMO_URL=$url NODE_EXTRA_CA_CERTS=$work/certificate.pem node --test tests/clients/dist/clients.test.js
+  DEMO_URL=$url DEMO_CA_FILE=$work/certificate.pem "$venv/bin/python" -B -m unittest discover tests/clients/python
+done
+
+# Metrics leave once a minute, so these arrive by the flush at the exit.
+kill -TERM "$traced"
+wait "$traced"
+for words in 'tools/call create_issue' read_back mcp.server.operation.duration http.client.request.duration; do
+  retry grep --quiet --fixed-strings "$words" "$work/collector.log"
+done
+if grep --fixed-strings Stalls "$work/collector.log"; then
+  echo "An argument reached the collector." >&2
+  exit 1
+fi
+echo "-- the collector has the spans and the metrics"

@@ -1,4 +1,4 @@
-// The official TypeScript clients against `mcp --demo`, or against the `serve --demo` at MCP_URL.
+// The official TypeScript clients against `mcp --demo`, or against the `serve --demo` at DEMO_URL.
 // Once they have listed the tools, they check each result against its outputSchema, and throw on a misfit.
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -26,7 +26,7 @@ interface Connection {
 
 const identity = { name: "client-checks", version: "1" };
 const repository = { owner: "acme", repo: "rocket" };
-const url = process.env.MCP_URL === undefined ? undefined : new URL(process.env.MCP_URL);
+const url = process.env.DEMO_URL === undefined ? undefined : new URL(process.env.DEMO_URL);
 const server = {
   command: process.env.VBCDX_FORGEJO_BIN ?? "../../target/debug/vbcdx-forgejo",
   args: ["mcp", "--demo"],

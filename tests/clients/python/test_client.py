@@ -1,4 +1,4 @@
-"""The official Python client against the `serve --demo` at MCP_URL, whose root is MCP_CA_FILE if it has TLS.
+"""The official Python client against the `serve --demo` at DEMO_URL, whose root is DEMO_CA_FILE if it has TLS.
 
 The client checks each successful result against its tool's outputSchema.
 """
@@ -24,10 +24,10 @@ class OverHttp(unittest.TestCase):
         asyncio.run(self.work("legacy", "2025-11-25"))
 
     async def work(self, mode: Literal["auto", "legacy"], revision: str) -> None:
-        trust = ssl.create_default_context(cafile=os.environ.get("MCP_CA_FILE"))
+        trust = ssl.create_default_context(cafile=os.environ.get("DEMO_CA_FILE"))
         async with (
             httpx2.AsyncClient(verify=trust, trust_env=False, timeout=60) as http,
-            Client(streamable_http_client(os.environ["MCP_URL"], http_client=http), mode=mode) as client,
+            Client(streamable_http_client(os.environ["DEMO_URL"], http_client=http), mode=mode) as client,
         ):
             self.assertEqual(client.protocol_version, revision)
             self.assertGreaterEqual(len((await client.list_tools()).tools), 35)
