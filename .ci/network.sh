@@ -68,9 +68,9 @@ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -su
   -addext subjectAltName=IP:127.0.0.1 -keyout "$work/key.pem" -out "$work/certificate.pem" 2>/dev/null
 start_demo "$secure" VBCDX_FORGEJO_TLS_CERT="$work/certificate.pem" VBCDX_FORGEJO_TLS_KEY="$work/key.pem"
 
-conform 2025-11-25 server-initialize ping tools-list dns-rebinding-protection
+conform 2025-11-25 server-initialize ping tools-list resources-list prompts-list dns-rebinding-protection
 conform 2026-07-28 server-stateless caching server-sse-multiple-streams http-header-validation tools-list \
-  dns-rebinding-protection
+  resources-list prompts-list sep-2164-resource-not-found dns-rebinding-protection
 
 for url in "$plain/mcp" "$secure/mcp"; do
   echo "-- the official clients at $url"

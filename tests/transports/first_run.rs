@@ -140,6 +140,14 @@ async fn doctor_tells_a_bad_file_from_a_bad_token(w: World) {
     fs::set_permissions(&file, Permissions::from_mode(0o644)).unwrap();
     check().await.shows(&format!("fix: chmod 600 {file}\n")).shows("skip  sign-in");
     fs::remove_file(&file).unwrap();
+    let real = write_private(w.scratch(), w.writer.credential_file());
+    std::os::unix::fs::symlink(&real, &file).unwrap();
+    check().await.shows(&format!("fix: Name it as {real}\n"));
+    let commented = w.writer.with_token("").with_password(format!("{} # mine", w.writer.password));
+    fs::remove_file(&file).unwrap();
+    fs::rename(write_private(w.scratch(), commented.credential_file()), &file).unwrap();
+    check().await.shows("A comment after the password");
+    fs::remove_file(&file).unwrap();
     check().await.shows("write the file with `vbcdx-forgejo login`");
     doctor(&w, &w.writer.with_token("0".repeat(40))).await.exits(1).shows("fix: Make a new token at");
     Run::of(binary(&["doctor"], [("URL", w.setting("URL"))])).await.exits(0).shows("No file is named");
@@ -178,6 +186,23 @@ async fn each_wrong_address_gets_its_own_fix_and_never_the_token() {
         login(&w, &[], &w.writer.token).await.exits(1).shows(fix);
     }
     assert!(!GOT_CREDENTIAL.load(Ordering::SeqCst));
+}
+
+#[tokio::test]
+async fn an_instance_that_answers_only_those_signed_in_is_still_recognised() {
+    let w = World::on_loopback().await;
+    let mut versions = 0;
+    w.tap.inject(move |sent| {
+        versions += usize::from(sent.path().ends_with("/version"));
+        let (status, body) = match versions {
+            // `login` asks once without the token, and `doctor` twice.
+            1..=3 => (403, r#"{"message":"Only signed in user is allowed to call APIs."}"#),
+            _ => (200, r#"{"version":"9.0.3+gitea-1.22.0\u001b[2J"}"#),
+        };
+        sent.path().ends_with("/version").then(|| Fault::Answer(status, Vec::new(), body.into()))
+    });
+    login(&w, &[], &w.writer.token).await.exits(0);
+    doctor(&w, &w.writer).await.exits(0).shows("Forgejo 9.0.3+gitea-1.22.0 is not a supported version");
 }
 
 #[tokio::test]
@@ -231,6 +256,11 @@ async fn completions_cover_commands_tools_and_their_flags() {
     for shell in ["bash", "zsh", "fish"] {
         let script = Run::bare(&format!("completions {shell}")).await.exits(0);
         script.shows("doctor").shows("edit_branch_protection").shows("required-approvals");
+    }
+    let bash = Run::bare("completions bash").await.stdout;
+    for state in bash.lines().filter_map(|line| line.trim().strip_prefix("cmd=")) {
+        let case = format!(" {})\n", state.trim_matches('"'));
+        assert!(state == r#""""# || bash.contains(&case), "nothing completes after {state}");
     }
     Run::bare("completions dos").await.exits(2);
 }

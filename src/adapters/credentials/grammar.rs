@@ -95,6 +95,12 @@ mod tests {
     }
 
     #[test]
+    fn a_comment_after_a_token_is_named_and_not_sent() {
+        let error = parse(b"VBCDX_AGENTS_USER=alice\nVBCDX_AGENTS_TOKEN=abc # expires in May").unwrap_err();
+        assert!(error.message.starts_with("line 2: a comment follows"), "{error}");
+    }
+
+    #[test]
     fn a_file_from_another_editor_reads_like_a_clean_one() {
         let file = b"\xef\xbb\xbfexport vbcdx_agents_user = alice\r\n# caf\xe9\r\n\r\nEDITOR=vi\r\nVBCDX_AGENTS_TOKEN=abc";
         let credential = parse(file).unwrap();

@@ -33,7 +33,7 @@ pub async fn read(
         TEMPLATES.iter().find_map(|template| Some((template, template.arguments(uri)?))).ok_or_else(|| {
             let message = "That URI fits none of resources/templates/list. Percent-encode `?` and `#` in a name, \
                 and `/` in a rule.";
-            ErrorData::invalid_params(message, None)
+            ErrorData::invalid_params(message, Some(json!({"uri": uri})))
         })?;
     let authorization = caller.authorization();
     let call =
@@ -42,16 +42,16 @@ pub async fn read(
         service.call(call).await.map_err(|unknown| ErrorData::internal_error(unknown.message, None))?;
     let envelope = reply.structured.unwrap_or_default();
     if let Some(reason) = reply.reason {
-        return Err(error(reason, &envelope));
+        return Err(error(uri, reason, &envelope));
     }
     let document = Value::Object(template.document(envelope)).to_string();
     let contents = ResourceContents::text(document, uri).with_mime_type(JSON);
     Ok(ReadResourceResult::new(vec![contents]).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
 }
 
-fn error(reason: &str, envelope: &Value) -> ErrorData {
+fn error(uri: &str, reason: &str, envelope: &Value) -> ErrorData {
     let message = envelope.get("message").and_then(Value::as_str).unwrap_or_default().to_owned();
-    let data = Some(json!({"reason": reason}));
+    let data = Some(json!({"uri": uri, "reason": reason}));
     match reason {
         // The SDK gives this the code of the revision in use.
         "not_found" => ErrorData::resource_not_found(message, data),

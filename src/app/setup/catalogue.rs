@@ -53,5 +53,7 @@ pub fn completions(given: &ArgMatches) -> io::Result<u8> {
         env!("CARGO_PKG_NAME"),
         &mut script,
     );
-    cli::print(&String::from_utf8_lossy(&script)).map(|()| 0)
+    // For bash it spells the hyphen in our name two ways, and then nothing after the first word completes.
+    let script = String::from_utf8_lossy(&script).replace("vbcdx__subcmd__forgejo", "vbcdx__forgejo");
+    cli::print(&script).map(|()| 0)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use http::StatusCode;
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
@@ -128,6 +129,11 @@ impl Instance {
             _ if answer.forbids_with("scope") => return Ok(None),
             (StatusCode::UNAUTHORIZED, Auth::Token(_)) => {
                 format!("Make a new token at {}", self.token_page())
+            }
+            (StatusCode::UNAUTHORIZED, Auth::Basic { password, .. })
+                if password.expose_secret().contains(" #") =>
+            {
+                "A comment after the password counts as part of it. Put it on a line of its own.".to_owned()
             }
             (StatusCode::UNAUTHORIZED, _) => "Check the user's name and password.".to_owned(),
             _ => format!("Sign in at {} with a browser, to see what it asks for.", self.address),

@@ -75,6 +75,11 @@ pub async fn credential(Setup { settings, file, .. }: &Setup) -> Findings {
         let fix = match error.problem {
             CredentialProblem::Unsafe if error.message.contains("chmod 600") => format!("chmod 600 {file}"),
             CredentialProblem::Unsafe if error.message.contains("chmod 700") => format!("chmod 700 {folder}"),
+            CredentialProblem::Unsafe
+                if let Some(real) = path.canonicalize().ok().filter(|real| real != path) =>
+            {
+                format!("Name it as {}", quoted(&real.to_string_lossy()))
+            }
             CredentialProblem::Unreadable => {
                 "Check the path, or write the file with `vbcdx-forgejo login`.".into()
             }
