@@ -6,6 +6,7 @@ pub mod clock;
 pub mod credentials;
 pub mod fake;
 pub mod forgejo;
+pub mod git;
 pub mod mcp;
 pub mod signals;
 pub mod tls;

@@ -13,11 +13,13 @@ use crate::adapters::fake::Fake;
 use crate::adapters::forgejo::http::HttpForgejo;
 use crate::adapters::forgejo::throttle::Throttled;
 use crate::adapters::forgejo::web_session::WebSessions;
+use crate::adapters::git::GitProgram;
 use crate::domain::catalog::Toolsets;
 use crate::domain::config::Config;
 use crate::domain::engine::Engine;
 use crate::ports::credentials::{Auth, CredentialSource};
 use crate::ports::forgejo::{ForgejoApi, NetworkFault, Request, Response, SendError};
+use crate::ports::git::Git;
 use crate::ports::transport::{ToolInfo, ToolService};
 
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -38,7 +40,12 @@ pub fn service_with_sessions(
 ) -> (Arc<dyn ToolService>, Arc<WebSessions>) {
     let sessions = Arc::new(WebSessions::new(api));
     let engine = Engine::new(settings.engine.clone(), sessions.clone(), credentials, Arc::new(TokioClock));
-    (Arc::new(Audited(engine)), sessions)
+    (Arc::new(Audited(engine.with_git(git(settings)))), sessions)
+}
+
+fn git(settings: &Settings) -> Option<Arc<dyn Git>> {
+    let (workspace, url) = settings.workspace.clone().zip(settings.url.clone())?;
+    Some(Arc::new(GitProgram::new(workspace, url, settings.extra_roots.clone())))
 }
 
 /// The instance and the source of credentials that the settings ask for.

@@ -14,6 +14,7 @@ use super::tools;
 pub enum Toolset {
     Core,
     Protection,
+    Git,
 }
 
 impl Toolset {
@@ -29,6 +30,15 @@ pub struct Toolsets(BTreeSet<Toolset>);
 impl Toolsets {
     pub fn all() -> Self {
         Self(Toolset::VARIANTS.iter().copied().collect())
+    }
+
+    /// For `serve`, whose callers share no folder with it. `list` is the setting that these were read from.
+    pub fn without_git(mut self, list: &str) -> Result<Self, String> {
+        if list.split(',').any(|name| name.trim().eq_ignore_ascii_case(Toolset::Git.name())) {
+            return Err("must not name `git` in `serve`: those tools work on local folders".to_owned());
+        }
+        self.0.remove(&Toolset::Git);
+        Ok(self)
     }
 
     pub fn contains(&self, toolset: Toolset) -> bool {

@@ -8,6 +8,7 @@ pub mod engine;
 pub mod envelope;
 pub mod failure;
 pub mod forgejo;
+pub mod git;
 pub mod page;
 pub mod policy;
 pub mod prompts;

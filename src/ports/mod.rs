@@ -3,4 +3,5 @@
 pub mod clock;
 pub mod credentials;
 pub mod forgejo;
+pub mod git;
 pub mod transport;

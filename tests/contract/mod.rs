@@ -5,6 +5,8 @@ mod arguments;
 mod comments;
 mod files;
 mod gate;
+mod git;
+mod git_guards;
 mod identity;
 mod issue_edits;
 mod issues;

@@ -1,6 +1,8 @@
 //! What a call reports when the server or the network misbehaves.
 
 mod core_cases;
+mod git;
+mod git_sweep;
 mod lost_replies;
 mod protection_cases;
 pub mod sockets;

@@ -86,6 +86,10 @@ impl Listener for TlsListener {
 
 /// Serves the fake with a new certificate for this name. Gives a world aimed at it, and the certificate's file.
 pub async fn behind_tls(w: &World, name: &str) -> (World, String) {
+    router_behind_tls(w, w.fake().router(), name).await
+}
+
+pub(super) async fn router_behind_tls(w: &World, router: Router, name: &str) -> (World, String) {
     let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     let key = PrivateKeyDer::try_from(issued.signing_key.serialize_der()).unwrap();
     #[allow(deprecated, reason = "ring is the provider that the product ships with")]
@@ -94,12 +98,12 @@ pub async fn behind_tls(w: &World, name: &str) -> (World, String) {
     let config = config.with_single_cert(vec![issued.cert.der().clone()], key);
     let (listener, address) = listen().await;
     let listener = TlsListener(listener, Arc::new(config.unwrap()).into());
-    tokio::spawn(axum::serve(listener, w.fake().router()).into_future());
+    tokio::spawn(axum::serve(listener, router).into_future());
     (w.with("URL", format!("https://{address}")), write_private(w.scratch(), issued.cert.pem()))
 }
 
 /// A proxy that tunnels to one address and no other. Gives its URL and the count of tunnels.
-async fn tunnel_to(target: String) -> (String, Arc<AtomicUsize>) {
+pub(super) async fn tunnel_to(target: String) -> (String, Arc<AtomicUsize>) {
     let ((listener, address), tunnels) = (listen().await, Arc::new(AtomicUsize::new(0)));
     let opened = tunnels.clone();
     tokio::spawn(async move {

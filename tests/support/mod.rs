@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod fault;
+pub mod git_host;
 pub mod host;
 pub mod loopback;
 mod real_forge;
@@ -12,6 +13,7 @@ mod session;
 pub mod sources;
 pub mod swagger;
 pub mod tap;
+pub mod workbench;
 mod world;
 
 use std::time::Duration;

@@ -10,7 +10,9 @@ pub use file::CredentialFile;
 pub use header::AuthorizationHeader;
 pub use save::Destination;
 
-use crate::ports::credentials::{Credential, CredentialError, CredentialSource, Presented};
+use secrecy::ExposeSecret;
+
+use crate::ports::credentials::{Auth, Credential, CredentialError, CredentialSource, Presented};
 
 /// The same credential for every call, as the demo needs.
 pub struct Fixed(pub Credential);
@@ -23,6 +25,19 @@ impl CredentialSource for Fixed {
     fn asks_for_file(&self) -> bool {
         false
     }
+}
+
+/// Whether `content` is a credential file that shares its token or its password with `credential`.
+pub fn is_file_of(credential: &Credential, content: &[u8]) -> bool {
+    let headers = |credential: &Credential| -> Vec<_> {
+        credential.fallback.iter().chain([&credential.first]).filter_map(Auth::header_value).collect()
+    };
+    grammar::parse(content).is_ok_and(|found| {
+        let ours = headers(credential);
+        headers(&found)
+            .iter()
+            .any(|theirs| ours.iter().any(|ours| ours.expose_secret() == theirs.expose_secret()))
+    })
 }
 
 /// Whether the text can follow `token ` in a header.

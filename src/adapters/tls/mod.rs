@@ -20,12 +20,16 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
+pub fn system_roots() -> Vec<CertificateDer<'static>> {
+    rustls_native_certs::load_native_certs().certs
+}
+
 /// A client for `url` that trusts the system's roots and `extra_roots`. The system's take milliseconds
 /// to load, so plain http goes without; and a system may have none, since a private root may be all it needs.
 pub fn http_client(url: &str, extra_roots: &[CertificateDer<'static>]) -> Option<reqwest::ClientBuilder> {
     let mut roots = RootCertStore::empty();
     if url.starts_with("https:") {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        roots.add_parsable_certificates(system_roots());
     }
     roots.add_parsable_certificates(extra_roots.iter().cloned());
     let config =

@@ -35,6 +35,7 @@ pub struct Settings {
     /// The instance's root, without `/api/v1`.
     pub url: Option<Url>,
     pub credential_file: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     pub extra_roots: Vec<CertificateDer<'static>>,
     pub max_concurrency: NonZeroUsize,
     pub request_gap: Option<Duration>,
@@ -74,7 +75,7 @@ impl Settings {
     pub fn demo(mode: Mode, lookup: impl Fn(&str) -> Option<String>) -> Self {
         let settings = Self::read_for(mode, |variable| match variable.strip_prefix(PREFIX)? {
             "URL" => Some("https://forgejo.example".to_owned()),
-            "CA_FILE" | "CREDENTIAL_FILE" => None,
+            "CA_FILE" | "CREDENTIAL_FILE" | "WORKSPACE" => None,
             "WRITES" => Some("full".to_owned()),
             _ => lookup(variable),
         });
@@ -121,6 +122,7 @@ impl Settings {
             engine: Config::default(),
             url: None,
             credential_file: None,
+            workspace: None,
             extra_roots: Vec::new(),
             max_concurrency: NonZeroUsize::MIN,
             request_gap: None,

@@ -6,6 +6,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::{Mode, PREFIX, Settings, values};
 use crate::adapters::tls;
+use crate::domain::catalog::Toolsets;
 use crate::domain::policy::Writes;
 
 /// Stores a value. An error completes a sentence that starts with the variable's name, and never holds the value.
@@ -77,9 +78,14 @@ pub const TABLE: &[Setting] = &[
     )
     .guard(),
     Setting::new("TOOLSETS", ALL, "A comma list of toolsets, or `all`.", |settings, value| {
-        value.parse().map(|toolsets| settings.engine.toolsets = toolsets)
+        let toolsets: Toolsets = value.parse()?;
+        settings.engine.toolsets = if settings.mode == Mode::Serve { toolsets.without_git(value)? } else { toolsets };
+        Ok(())
     })
     .or("core"),
+    Setting::new("WORKSPACE", LOCAL, "The full path of the one folder that the git tools may work in.", |settings, value| {
+        values::full_path(value).map(|path| settings.workspace = Some(path))
+    }),
     Setting::new(
         "CREDENTIAL_FILE",
         LOCAL,

@@ -73,6 +73,21 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The part of the credential that is in use.
+    pub(super) fn auth(&self) -> &'a Auth {
+        let credential = &self.admitted.credential;
+        credential
+            .fallback
+            .as_ref()
+            .filter(|_| self.fell_back.load(Ordering::Relaxed))
+            .unwrap_or(&credential.first)
+    }
+
+    /// Changes to the fallback. False if there is none, or it was in use already.
+    pub(super) fn fall_back(&self) -> bool {
+        self.admitted.credential.fallback.is_some() && !self.fell_back.swap(true, Ordering::Relaxed)
+    }
+
     /// Sends with the call's credential. Only a 401 brings the fallback, which then lasts for this call.
     pub(super) async fn send(&self, mut request: Request, access: Access) -> Result<Response, SendError> {
         let (api, credential) = (&self.engine.api, &self.admitted.credential);

@@ -38,6 +38,8 @@ pub struct Ledger {
     pub pending: bool,
     pub writes_confirmed: usize,
     pub reached_out: bool,
+    /// The repository that a working copy turned out to belong to, for the audit line.
+    pub late_target: Option<String>,
     request: RequestReport,
     status: Option<StatusCode>,
     /// The latest good read, reported when a dialect made a read tool go round its primary route.
@@ -62,6 +64,7 @@ impl Ledger {
             pending: false,
             writes_confirmed: 0,
             reached_out: false,
+            late_target: None,
             request: envelope.request.clone(),
             status: None,
             substitute: None,
@@ -77,6 +80,12 @@ impl Ledger {
         {
             self.substitute = Some((route.clone(), status));
         }
+    }
+
+    /// Git is a read tool's primary operation, and a write tool's preflight or read-back.
+    pub fn record_git_read(&mut self) {
+        self.reached_out = true;
+        self.request.attempted |= self.phase == Phase::Read;
     }
 
     /// Of several writes, the envelope reports the first, or the one that went wrong.

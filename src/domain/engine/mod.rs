@@ -2,6 +2,7 @@
 
 mod classify;
 mod context;
+mod git;
 mod ledger;
 mod mutation;
 mod paging;
@@ -15,6 +16,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 pub use context::Context;
+pub use git::{Checkout, WritableCheckout};
 pub use mutation::{Mutation, Verdict, Verified};
 pub use reader::Reader;
 pub use stream::{Download, Lines, Piece};
@@ -31,6 +33,7 @@ use super::{catalog, policy, schema};
 use crate::ports::clock::Clock;
 use crate::ports::credentials::{Credential, CredentialSource, Presented};
 use crate::ports::forgejo::ForgejoApi;
+use crate::ports::git::Git;
 use crate::ports::transport::{Call, JsonObject, Outcome, Reply, ToolInfo, ToolService, UnknownTool};
 
 const CREDENTIAL_FILE: &str = "credential_file";
@@ -41,6 +44,7 @@ pub struct Engine {
     api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
     clock: Arc<dyn Clock>,
+    git: Option<Arc<dyn Git>>,
     facts: reader::ServerFacts,
 }
 
@@ -65,7 +69,12 @@ impl Engine {
         credentials: Arc<dyn CredentialSource>,
         clock: Arc<dyn Clock>,
     ) -> Self {
-        Self { config, api, credentials, clock, facts: reader::ServerFacts::default() }
+        Self { config, api, credentials, clock, git: None, facts: reader::ServerFacts::default() }
+    }
+
+    /// Without this, the git tools answer `server_not_configured`.
+    pub fn with_git(self, git: Option<Arc<dyn Git>>) -> Self {
+        Self { git, ..self }
     }
 
     fn is_on(&self, entry: &Entry) -> bool {
@@ -116,6 +125,9 @@ impl Engine {
         if let Some(problem) = &self.config.problem {
             return Err(Reason::ServerNotConfigured.because(problem));
         }
+        if tool.route().is_git() {
+            self.git()?;
+        }
         if let Some(phrase) = phrase {
             policy::confirm(&phrase, confirm.as_deref())?;
         }
@@ -144,6 +156,7 @@ impl Engine {
                     Ok(()) => admitted.tool.run(&context).await,
                     Err(refusal) => Err(refusal),
                 };
+                target = context.ledger().late_target.take().or(target);
                 context.into_ledger().close(result, &mut envelope);
                 admitted.secrets.mask_envelope(&mut envelope);
                 target.iter_mut().for_each(|target| admitted.secrets.mask(target));

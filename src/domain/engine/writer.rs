@@ -1,7 +1,7 @@
 //! Sends a write once, reads it back and records what happened.
 
 use std::ops::Deref;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::HeaderValue;
@@ -73,13 +73,30 @@ impl<'a> Writer<'a> {
         T: Serialize,
         F: Future<Output = Result<Verdict<T>>>,
     {
-        if let Some((_, earlier)) = &self.context.ledger().doubt {
-            return Err(earlier.clone());
-        }
+        self.require_no_doubt()?;
         let delivery = match self.deliver(&mutation).await? {
             Ok(reply) => self.acknowledgement(&mutation, &reply),
             Err(miss) => Err(miss),
         };
+        self.conclude(&mutation, delivery, read_back).await
+    }
+
+    /// No write follows one that is in doubt.
+    pub(super) fn require_no_doubt(self) -> Result<()> {
+        self.context.ledger().doubt.as_ref().map_or(Ok(()), |(_, earlier)| Err(earlier.clone()))
+    }
+
+    pub(super) fn write_deadline(self) -> Instant {
+        self.context.deadline - MOST_TIME_TO_LOOK.min(self.context.engine.config.timeout / 4)
+    }
+
+    /// Reads back a write that has been sent, and records the judgement.
+    pub(super) async fn conclude<A, T: Serialize, F: Future<Output = Result<Verdict<T>>>>(
+        self,
+        mutation: &Mutation,
+        delivery: Delivery<A>,
+        read_back: impl FnOnce(Option<A>) -> F,
+    ) -> Result<Verified<T>> {
         self.context.ledger().phase = Phase::ReadBack;
         let judged = match delivery {
             Err(Miss::Rejected(cause)) => return Err(cause),
@@ -91,11 +108,11 @@ impl<'a> Writer<'a> {
                 Ok(verdict) if !verdict.touched => return Err(cause),
                 looked => Err(judge_rejected_midway(cause, looked)),
             },
-            Err(Miss::Lost(cause)) => judge_lost(&mutation, cause, read_back(None).await).inspect(|_| {
+            Err(Miss::Lost(cause)) => judge_lost(mutation, cause, read_back(None).await).inspect(|_| {
                 self.note("Forgejo's reply was lost or was an error, but the requested state reads back.");
             }),
         };
-        self.settle(&mutation, judged)
+        self.settle(mutation, judged)
     }
 
     fn settle<T>(self, mutation: &Mutation, judged: Judged<T>) -> Result<Verified<T>> {
@@ -126,7 +143,7 @@ impl<'a> Writer<'a> {
             request.body = body.clone();
         }
         let departure = request.departure.clone();
-        let deadline = context.deadline - MOST_TIME_TO_LOOK.min(context.engine.config.timeout / 4);
+        let deadline = self.write_deadline();
         let sent = match context.until(deadline, context.send(request, route.access())).await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(SendError::NotSent(fault))) => Err(Miss::Rejected(fault.into())),

@@ -13,6 +13,6 @@ pub mod web;
 
 pub use ascii_json::ascii_json;
 pub use listing::{Listing, or_default};
-pub use refusal::explain;
-pub use route::{Access, Route};
+pub use refusal::{explain, explain_status};
+pub use route::{Access, GIT, Route};
 pub use server::{Flavor, Server};

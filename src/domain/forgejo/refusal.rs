@@ -121,9 +121,6 @@ pub fn explain(route: &Route, response: &Response, body: &[u8]) -> Failure {
         (403, _) if said.contains("scope") => missing_scope(&said),
         (429, _) => rate_limit(response),
         (400..500, Some((_, reason, message))) => reason.because(*message),
-        (401, _) => Reason::CredentialRejected
-            .because("Forgejo rejected the credential. It may be mistyped, expired or revoked."),
-        (403, _) => Reason::PermissionDenied.because("This user is not allowed to do that here."),
         (404 | 410, _) => Reason::NotFound.because(format!(
             "Nothing is at {}, or this credential cannot see it. Check the names and numbers in the call.",
             route.path()
@@ -131,10 +128,21 @@ pub fn explain(route: &Route, response: &Response, body: &[u8]) -> Failure {
         (405 | 409 | 412, _) if route.method() != Method::GET => {
             Reason::Conflict.because("The item's current state does not allow that. Read it again.")
         }
-        (423, _) => Reason::Conflict.because("The repository is archived or locked, so it is read-only."),
-        (413, _) => Reason::ValidationFailed
+        _ => explain_status(status),
+    }
+}
+
+/// What a status means when nothing else is known.
+pub fn explain_status(status: u16) -> Failure {
+    match status {
+        401 => Reason::CredentialRejected
+            .because("Forgejo rejected the credential. It may be mistyped, expired or revoked."),
+        403 => Reason::PermissionDenied.because("This user is not allowed to do that here."),
+        429 => Reason::RateLimited.because("The server limits requests. Wait before trying again."),
+        423 => Reason::Conflict.because("The repository is archived or locked, so it is read-only."),
+        413 => Reason::ValidationFailed
             .because("The request is over the server's size limit or the owner's quota."),
-        (400 | 422, _) => {
+        400 | 422 => {
             Reason::ValidationFailed.because(format!("Forgejo rejected the arguments (HTTP {status})."))
         }
         _ => Reason::UpstreamError.because(format!("Forgejo, or a proxy before it, answered HTTP {status}.")),
@@ -161,7 +169,7 @@ fn rate_limit(response: &Response) -> Failure {
         Some(seconds) => Reason::RateLimited
             .because(format!("The server limits requests. Wait {seconds} seconds."))
             .with("retry_after", seconds),
-        None => Reason::RateLimited.because("The server limits requests. Wait before trying again."),
+        None => explain_status(429),
     }
 }
 

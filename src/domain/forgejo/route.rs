@@ -11,6 +11,8 @@ use crate::domain::policy::Target;
 use crate::ports::forgejo::{Phase, Request};
 
 const API: &str = "/api/v1/";
+/// Stands where a method would, when the operation is a git command.
+pub const GIT: &str = "git";
 const ACCOUNT_PAGE: &str = "/user/settings";
 /// On the web, these first segments are Forgejo's own and never an owner.
 const NOT_OWNERS: &[&str] = &["-", "api", "login", "org", "user", "v2"];
@@ -40,6 +42,15 @@ impl Route {
         Self { method: Method::GET, path, query: String::new(), access: Access::Rest }
     }
 
+    /// Only names a git command in the envelope. It has no leading slash, so it can never be sent.
+    pub fn git(command: &'static str) -> Self {
+        Self { method: GIT.parse().unwrap_or_default(), path: command.into(), ..Self::api("") }
+    }
+
+    pub fn is_git(&self) -> bool {
+        self.method == GIT
+    }
+
     /// An owner's part of the web interface, for what has no REST route.
     pub fn web(owner: &Login) -> Self {
         Self::page(String::new()).segment(owner)
@@ -64,7 +75,7 @@ impl Route {
     }
 
     pub fn is_web(&self) -> bool {
-        self.access == Access::Web || !self.path.starts_with(API)
+        self.access == Access::Web || !(self.path.starts_with(API) || self.is_git())
     }
 
     /// Appends a fixed part, which may hold slashes.
@@ -127,6 +138,9 @@ impl Route {
     }
 
     pub fn target(&self) -> Target {
+        if self.is_git() {
+            return Target::Deferred;
+        }
         if self.is_web() {
             let mut segments = self.path.split('/').skip(1).map(str::to_owned);
             return match (segments.next(), segments.next()) {

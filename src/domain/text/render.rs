@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{is_raw, literal, table};
 use crate::domain::envelope::{Envelope, Verification};
+use crate::domain::forgejo::GIT;
 use crate::ports::transport::JsonObject;
 
 pub fn render(envelope: &Envelope) -> String {
@@ -44,6 +45,7 @@ fn status_line(out: &mut String, envelope: &Envelope) {
     }
     let _ = match (envelope.http_status, envelope.request.attempted) {
         (Some(status), _) => writeln!(out, " {status}"),
+        (None, true) if envelope.request.method.as_deref() == Some(GIT) => writeln!(out),
         (None, true) => writeln!(out, ", no reply"),
         (None, false) => writeln!(out, ", not sent"),
     };

@@ -42,10 +42,14 @@ impl Secrets {
         self.each().map(str::len).max().unwrap_or(0)
     }
 
+    /// Those that no write may hold.
+    pub fn refused(&self) -> impl Iterator<Item = &str> {
+        self.each().filter(|secret| secret.len() >= SHORTEST_REFUSED)
+    }
+
     /// Refuses bytes that are about to be written, if they hold a secret.
     pub fn refuse_in_bytes(&self, bytes: &[u8]) -> Result<()> {
-        let mut long_enough = self.each().filter(|secret| secret.len() >= SHORTEST_REFUSED);
-        Reason::ValidationFailed.unless(!long_enough.any(|secret| memmem::find(bytes, secret.as_bytes()).is_some()), || {
+        Reason::ValidationFailed.unless(!self.refused().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some()), || {
             "The arguments contain your own token or password, which this write would publish. Take it out."
         })
     }

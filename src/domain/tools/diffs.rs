@@ -8,7 +8,7 @@ use crate::domain::text::Excerpter;
 
 /// How many of a diff's paths are kept, to suggest near ones.
 const PATHS_REMEMBERED: usize = 2000;
-const NOTE_BYTES: usize = 300;
+pub const NOTE_BYTES: usize = 300;
 
 pub fn tools() -> Vec<Entry> {
     vec![Entry::read::<GetPullRequestDiff>()]
@@ -84,16 +84,22 @@ pub async fn read_diff(
             path.chars().take(100).collect::<String>()
         ));
     }
-    let excerpt = excerpter.lossy()?;
-    if !excerpt.is_utf8 {
-        forge.note("Bytes that are not UTF-8 are shown as \u{FFFD}.");
+    Diff::of(forge, excerpter)
+}
+
+impl Diff {
+    pub fn of(forge: Reader<'_>, excerpter: Excerpter) -> Result<Self> {
+        let excerpt = excerpter.lossy()?;
+        if !excerpt.is_utf8 {
+            forge.note("Bytes that are not UTF-8 are shown as \u{FFFD}.");
+        }
+        if excerpt.next_offset.is_some() {
+            forge.note("The diff goes on: pass `next_offset` as `offset`, or choose files with `paths`.");
+        }
+        Ok(Self {
+            diff: excerpt.text,
+            truncated: excerpt.next_offset.is_some(),
+            next_offset: excerpt.next_offset,
+        })
     }
-    if excerpt.next_offset.is_some() {
-        forge.note("The diff goes on: pass `next_offset` as `offset`, or choose files with `paths`.");
-    }
-    Ok(Diff {
-        diff: excerpt.text,
-        truncated: excerpt.next_offset.is_some(),
-        next_offset: excerpt.next_offset,
-    })
 }

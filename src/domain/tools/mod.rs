@@ -4,6 +4,7 @@ mod comments;
 mod deletion;
 mod diffs;
 mod files;
+mod git;
 mod issue_edits;
 mod issue_fields;
 mod issues;
@@ -40,6 +41,7 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     runs::tools,
     run_control::tools,
     protections::tools,
+    git::tools,
 ];
 
 /// What nearly every tool needs.

@@ -1,0 +1,53 @@
+//! Searches new commits for the caller's credential, in bounded memory.
+
+use std::io;
+
+use memchr::memmem;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
+use super::process::{Ended, text};
+use super::sandbox::Sandbox;
+use crate::adapters::credentials::is_file_of;
+use crate::ports::git::{GitResult, Sought};
+
+/// A credential file fits in one piece.
+const PIECE_BYTES: u64 = 256 * 1024;
+
+pub async fn find(
+    sandbox: &Sandbox,
+    tip: &str,
+    base: Option<&str>,
+    sought: &Sought<'_>,
+) -> GitResult<Option<String>> {
+    let list =
+        sandbox.git("rev-list --objects").args([tip, "--not", base.unwrap_or("--remotes=origin"), "--"]);
+    let read =
+        sandbox.git("cat-file --buffer").args(["--batch=%(objectsize) %(rest)"]).input(list.bytes().await?);
+    match read.stream(|objects| search(objects, sought)).await? {
+        Ended { stdout: found @ Some(_), .. } => Ok(found),
+        ended => ended.success(),
+    }
+}
+
+/// Each object is a line with its size and path, its bytes, and a line break.
+async fn search(mut objects: impl AsyncBufRead + Unpin, sought: &Sought<'_>) -> io::Result<Option<String>> {
+    let overlap = sought.texts.iter().map(|text| text.len()).max().unwrap_or(0);
+    let (mut header, mut window) = (Vec::new(), Vec::new());
+    while objects.read_until(b'\n', &mut header).await? > 0 {
+        let line = text(&std::mem::take(&mut header));
+        let parsed = line.split_once(' ').and_then(|(size, path)| Some((size.parse::<u64>().ok()?, path)));
+        let (size, path) =
+            parsed.ok_or_else(|| io::Error::other("an object of the repository is missing"))?;
+        let mut object = (&mut objects).take(size + 1);
+        window.clear();
+        while (&mut object).take(PIECE_BYTES).read_to_end(&mut window).await? > 0 {
+            if sought.texts.iter().any(|text| memmem::find(&window, text.as_bytes()).is_some())
+                || (size < PIECE_BYTES && is_file_of(sought.credential, &window))
+            {
+                return Ok(Some(path.trim_end_matches('\n').to_owned()));
+            }
+            window.drain(..window.len().saturating_sub(overlap));
+        }
+    }
+    Ok(None)
+}
