@@ -5,6 +5,7 @@
 
 mod architecture;
 mod catalog;
+mod ci;
 mod contract;
 mod faults;
 mod serve;

@@ -17,7 +17,7 @@ impl Clock for TokioClock {
     }
 
     fn wall(&self) -> SystemTime {
-        SystemTime::now()
+        SystemTime::now() + self.now().saturating_duration_since(Instant::now())
     }
 
     async fn sleep(&self, duration: Duration) {

@@ -8,5 +8,8 @@ pub mod fake;
 pub mod forgejo;
 pub mod git;
 pub mod mcp;
+pub mod secret_file;
 pub mod signals;
+pub mod store;
 pub mod tls;
+pub mod webhook;

@@ -10,7 +10,7 @@ use crate::ports::transport::{Call, Effect, Reply, ToolInfo, ToolService, Unknow
 /// Written at every log level.
 pub const TARGET: &str = "audit";
 
-pub struct Audited<Service>(pub Service);
+pub struct Audited<Service>(pub Arc<Service>);
 
 #[async_trait]
 impl<Service: ToolService> ToolService for Audited<Service> {

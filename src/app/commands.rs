@@ -9,10 +9,11 @@ use tokio::runtime::Builder;
 
 use super::settings::{self, Mode, Settings};
 use super::telemetry::Telemetry;
-use super::{env_file, logging, manifest, setup, wiring};
+use super::{env_file, logging, manifest, setup, watching, wiring};
 use crate::adapters::cli::{self, CommandLine};
 use crate::adapters::mcp::Stdio;
 use crate::adapters::mcp::http::{self, Http};
+use crate::domain::engine::Engine;
 use crate::ports::transport::Transport;
 
 const DEMO_NOTICE: &str = "Demo: an in-memory Forgejo with the sample repository acme/rocket. No real server is used, and nothing is kept.";
@@ -86,7 +87,10 @@ fn dispatch(matches: &ArgMatches, demo: bool) -> io::Result<u8> {
 fn serve(demo: bool) -> io::Result<u8> {
     let settings = read_settings(Mode::Serve, demo);
     let listener = settings.listener().map_err(io::Error::other)?;
-    drive(&settings, Box::new(Http::new(listener, if demo { say_how_to_connect } else { |_| () })))
+    let http = Http::new(listener, if demo { say_how_to_connect } else { |_| () });
+    drive_with(&settings, |engine| {
+        Ok(Box::new(http.with_webhook(watching::webhook(&settings, engine).map_err(io::Error::other)?)))
+    })
 }
 
 fn say_how_to_connect(url: &str) {
@@ -134,6 +138,13 @@ fn announce(notice: &str) {
 }
 
 fn drive(settings: &Settings, transport: Box<dyn Transport>) -> io::Result<u8> {
+    drive_with(settings, |_| Ok(transport))
+}
+
+fn drive_with(
+    settings: &Settings,
+    transport: impl FnOnce(&Engine) -> io::Result<Box<dyn Transport>>,
+) -> io::Result<u8> {
     // One client is served fastest by one thread, with no hand-over between a request and its reply.
     let mut runtime = match settings.mode {
         Mode::Serve => Builder::new_multi_thread(),
@@ -144,8 +155,9 @@ fn drive(settings: &Settings, transport: Box<dyn Transport>) -> io::Result<u8> {
         let telemetry = Telemetry::start(environment);
         let (api, credentials) = wiring::backend(settings);
         let api = telemetry.trace_api(api, settings.url.as_ref());
-        let (service, sessions) = wiring::service_with_sessions(settings, api, credentials);
-        let status = transport.serve(telemetry.trace_service(service)).await;
+        let wiring::Assembly { service, engine, sessions } = wiring::assemble(settings, api, credentials);
+        watching::start_in_background(settings, &engine);
+        let status = transport(&engine)?.serve(telemetry.trace_service(service)).await;
         sessions.sign_out().await;
         telemetry.flush().await;
         status

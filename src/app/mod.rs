@@ -9,6 +9,7 @@ pub mod reference;
 pub mod settings;
 pub mod setup;
 mod telemetry;
+pub mod watching;
 pub mod wiring;
 
 pub use commands::run;

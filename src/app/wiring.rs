@@ -7,6 +7,7 @@ use async_trait::async_trait;
 
 use super::audit::Audited;
 use super::settings::{Mode, Settings};
+use super::watching;
 use crate::adapters::clock::TokioClock;
 use crate::adapters::credentials::{AuthorizationHeader, CredentialFile, Fixed};
 use crate::adapters::fake::Fake;
@@ -29,18 +30,26 @@ pub fn service(
     api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
 ) -> Arc<dyn ToolService> {
-    service_with_sessions(settings, api, credentials).0
+    assemble(settings, api, credentials).service
 }
 
-/// The service, and its web sessions for a process to sign out of when it ends.
-pub fn service_with_sessions(
+/// The service, and the parts of it that a process looks after.
+pub struct Assembly {
+    pub service: Arc<dyn ToolService>,
+    pub engine: Arc<Engine>,
+    /// To sign out of at the end.
+    pub sessions: Arc<WebSessions>,
+}
+
+pub fn assemble(
     settings: &Settings,
     api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
-) -> (Arc<dyn ToolService>, Arc<WebSessions>) {
+) -> Assembly {
     let sessions = Arc::new(WebSessions::new(api));
     let engine = Engine::new(settings.engine.clone(), sessions.clone(), credentials, Arc::new(TokioClock));
-    (Arc::new(Audited(engine.with_git(git(settings)))), sessions)
+    let engine = Arc::new(engine.with_git(git(settings)).with_watch_store(watching::store(settings)));
+    Assembly { service: Arc::new(Audited(Arc::clone(&engine))), engine, sessions }
 }
 
 fn git(settings: &Settings) -> Option<Arc<dyn Git>> {

@@ -18,3 +18,4 @@ pub mod schema;
 pub mod text;
 pub mod tool;
 pub mod tools;
+pub mod watches;

@@ -10,6 +10,11 @@ pub trait CredentialSource: Send + Sync {
 
     /// Whether tools take a `credential_file` argument.
     fn asks_for_file(&self) -> bool;
+
+    /// The file from which the same credential can be read again later, if there is one.
+    fn file_of(&self, _presented: &Presented) -> Option<String> {
+        None
+    }
 }
 
 /// What came with a call.

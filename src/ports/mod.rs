@@ -5,3 +5,4 @@ pub mod credentials;
 pub mod forgejo;
 pub mod git;
 pub mod transport;
+pub mod watch_store;

@@ -65,4 +65,8 @@ impl CredentialSource for CredentialFile {
     fn asks_for_file(&self) -> bool {
         self.pinned.is_none()
     }
+
+    fn file_of(&self, presented: &Presented) -> Option<String> {
+        self.path(presented).ok()?.to_str().map(str::to_owned)
+    }
 }

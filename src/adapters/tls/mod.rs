@@ -27,14 +27,18 @@ pub fn system_roots() -> Vec<CertificateDer<'static>> {
 /// A client for `url` that trusts the system's roots and `extra_roots`. The system's take milliseconds
 /// to load, so plain http goes without; and a system may have none, since a private root may be all it needs.
 pub fn http_client(url: &str, extra_roots: &[CertificateDer<'static>]) -> Option<reqwest::ClientBuilder> {
+    client_config(url.starts_with("https:"), extra_roots).map(sending_once)
+}
+
+pub fn client_config(with_system: bool, extra_roots: &[CertificateDer<'static>]) -> Option<ClientConfig> {
     let mut roots = RootCertStore::empty();
-    if url.starts_with("https:") {
+    if with_system {
         roots.add_parsable_certificates(system_roots());
     }
     roots.add_parsable_certificates(extra_roots.iter().cloned());
     let config =
         ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().ok()?;
-    Some(sending_once(config.with_root_certificates(roots).with_no_client_auth()))
+    Some(config.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// No redirect is followed and no request is repeated.

@@ -12,6 +12,7 @@ use tracing::level_filters::LevelFilter;
 use url::Url;
 
 pub use self::table::{Setting, TABLE};
+use super::watching::{WatchSettings, default_state_dir};
 use crate::adapters::mcp::http::ListenerSettings;
 use crate::adapters::tls::Identity;
 use crate::domain::config::Config;
@@ -40,6 +41,7 @@ pub struct Settings {
     pub max_concurrency: NonZeroUsize,
     pub request_gap: Option<Duration>,
     pub log_level: LevelFilter,
+    pub(super) watches: WatchSettings,
     listener: ListenerSettings,
     tls_cert: Option<PathBuf>,
     tls_key: Option<PathBuf>,
@@ -56,6 +58,7 @@ impl Settings {
     /// or `serve` does not start.
     pub fn read_for(mode: Mode, lookup: impl Fn(&str) -> Option<String>) -> Self {
         let mut settings = Self::blank(mode);
+        settings.watches.state_dir = default_state_dir(&lookup);
         for setting in TABLE.iter().filter(|setting| setting.modes.contains(&mode)) {
             let variable = setting.variable();
             if let Err(fault) = settings.apply(setting, lookup(&variable).as_deref()) {
@@ -127,6 +130,7 @@ impl Settings {
             max_concurrency: NonZeroUsize::MIN,
             request_gap: None,
             log_level: LevelFilter::OFF,
+            watches: WatchSettings::default(),
             listener: ListenerSettings::default(),
             tls_cert: None,
             tls_key: None,

@@ -50,6 +50,7 @@ impl Setting {
 const ALL: &[Mode] = &[Mode::Mcp, Mode::Serve, Mode::Call];
 const LOCAL: &[Mode] = &[Mode::Mcp, Mode::Call];
 const HOSTED: &[Mode] = &[Mode::Mcp, Mode::Serve];
+const STDIO: &[Mode] = &[Mode::Mcp];
 const SERVE: &[Mode] = &[Mode::Serve];
 
 pub const TABLE: &[Setting] = &[
@@ -133,6 +134,39 @@ pub const TABLE: &[Setting] = &[
         values::choice(value, &levels.map(|level| (level, level))).map(|level| settings.log_level = level)
     })
     .or("info"),
+    Setting::new("POLL_MS", ALL, "`ci`: the shortest time between two looks at a commit's checks.", |settings, value| {
+        values::millis(value, 10..=600_000).map(|time| settings.engine.pace.poll = time)
+    })
+    .or("3000"),
+    Setting::new("SETTLE_MS", ALL, "`ci`: how long checks must be quiet before they count as a success.", |settings, value| {
+        values::millis(value, 0..=600_000).map(|time| settings.engine.pace.settle = time)
+    })
+    .or("15000"),
+    Setting::new(
+        "STATE_DIR",
+        ALL,
+        "`ci`: the folder of the SQLite watch store, in place of `vbcdx-forgejo` in `$XDG_STATE_HOME` or `~/.local/state`.",
+        |settings, value| values::full_path(value).map(|path| settings.watches.state_dir = Some(path)),
+    ),
+    Setting::new(
+        "DATABASE_URL_FILE",
+        ALL,
+        "`ci`: a file that holds a `postgres://` URL. Watches are then kept there, for several replicas.",
+        |settings, value| values::full_path(value).map(|path| settings.watches.database_url_file = Some(path)),
+    ),
+    Setting::new(
+        "WEBHOOK_SECRET_FILE",
+        HOSTED,
+        "`ci`: a file that holds a webhook's secret. Turns `POST /webhook` on.",
+        |settings, value| values::full_path(value).map(|path| settings.watches.webhook_secret_file = Some(path)),
+    ),
+    Setting::new("WEBHOOK_HOST", STDIO, "`ci`: the IP address of the webhook's listener beside `mcp`.", |settings, value| {
+        values::ip_address(value).map(|host| settings.watches.webhook_host = Some(host))
+    })
+    .or("127.0.0.1"),
+    Setting::new("WEBHOOK_PORT", STDIO, "`ci`: the port of that listener. `0` takes a free one, which is logged.", |settings, value| {
+        values::number(value, 0..=u16::MAX).map(|port| settings.watches.webhook_port = Some(port))
+    }),
     Setting::new("HTTP_HOST", SERVE, "The IP address to listen on. The image sets `0.0.0.0`.", |settings, value| {
         values::ip_address(value).map(|host| settings.listener.host = Some(host))
     })

@@ -1,14 +1,21 @@
 //! Whether a commit's checks have passed. One verdict serves waits, watches and merge readiness.
 
+mod arguments;
 mod gather;
+mod polling;
 mod subject;
 mod verdict;
 
 use std::time::Duration;
 
+pub use arguments::{Expect, PullOrRef};
 pub use gather::{gather, runs_of_commit};
+pub use polling::{Patience, Poll, SharedPolls};
 pub use subject::{Head, Subject, required_contexts};
 pub use verdict::{Assessment, Check, Demands, Observation, State, job_address, matcher};
+
+pub const MAY_GROW: &str =
+    "Nothing says which checks to expect, so later jobs may still appear: name them in `expect`.";
 
 /// How often checks are read, and how long they must be quiet to count as a success.
 #[derive(Clone, Copy, Debug)]

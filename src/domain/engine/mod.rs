@@ -8,6 +8,7 @@ mod mutation;
 mod paging;
 mod reader;
 mod stream;
+mod waiting;
 mod writer;
 
 use std::sync::Arc;
@@ -20,9 +21,11 @@ pub use git::{Checkout, WritableCheckout};
 pub use mutation::{Mutation, Verdict, Verified};
 pub use reader::Reader;
 pub use stream::{Download, Lines, Piece};
+pub use waiting::Fingerprint;
 pub use writer::Writer;
 
 use super::arguments::{self, invalid};
+use super::checks::SharedPolls;
 use super::config::Config;
 use super::envelope::{Envelope, RequestReport};
 use super::failure::{Reason, Result};
@@ -35,6 +38,7 @@ use crate::ports::credentials::{Credential, CredentialSource, Presented};
 use crate::ports::forgejo::ForgejoApi;
 use crate::ports::git::Git;
 use crate::ports::transport::{Call, JsonObject, Outcome, Reply, ToolInfo, ToolService, UnknownTool};
+use crate::ports::watch_store::WatchStore;
 
 const CREDENTIAL_FILE: &str = "credential_file";
 const CONFIRM: &str = "confirm";
@@ -46,6 +50,8 @@ pub struct Engine {
     clock: Arc<dyn Clock>,
     git: Option<Arc<dyn Git>>,
     facts: reader::ServerFacts,
+    watch_store: Option<Arc<dyn WatchStore>>,
+    polls: SharedPolls,
 }
 
 /// A call that has passed every local check.
@@ -53,6 +59,7 @@ struct Admitted {
     tool: Box<dyn Invocation>,
     arguments: Value,
     credential: Credential,
+    credential_file: Option<String>,
     secrets: Secrets,
 }
 
@@ -69,7 +76,8 @@ impl Engine {
         credentials: Arc<dyn CredentialSource>,
         clock: Arc<dyn Clock>,
     ) -> Self {
-        Self { config, api, credentials, clock, git: None, facts: reader::ServerFacts::default() }
+        let (facts, polls) = Default::default();
+        Self { config, api, credentials, clock, git: None, facts, watch_store: None, polls }
     }
 
     /// Without this, the git tools answer `server_not_configured`.
@@ -131,12 +139,13 @@ impl Engine {
         if let Some(phrase) = phrase {
             policy::confirm(&phrase, confirm.as_deref())?;
         }
-        let credential =
-            self.credentials.resolve(&Presented { file, authorization: call.authorization.take() })?;
+        let presented = Presented { file, authorization: call.authorization.take() };
+        let credential = self.credentials.resolve(&presented)?;
+        let credential_file = self.credentials.file_of(&presented);
         if target.is_some() && tool.route().is_web() && credential.password().is_none() {
             return Err(web::password_needed());
         }
-        Ok(Admitted { tool, arguments, secrets: Secrets::of(&credential), credential })
+        Ok(Admitted { tool, arguments, secrets: Secrets::of(&credential), credential, credential_file })
     }
 
     async fn run(&self, entry: &Entry, mut call: Call) -> Reply {

@@ -90,7 +90,7 @@ impl Secrets {
         evidence.chain(&mut envelope.data).for_each(|value| self.mask_value(value));
     }
 
-    fn mask_value(&self, value: &mut Value) {
+    pub fn mask_value(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_value(item)),

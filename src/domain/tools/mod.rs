@@ -21,6 +21,7 @@ mod reviews;
 mod run_control;
 mod runs;
 mod statuses;
+mod watches;
 
 use super::tool::Entry;
 
@@ -41,6 +42,7 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     runs::tools,
     run_control::tools,
     protections::tools,
+    watches::tools,
     git::tools,
 ];
 

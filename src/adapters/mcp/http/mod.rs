@@ -57,25 +57,31 @@ impl ListenerSettings {
 pub struct Http {
     settings: ListenerSettings,
     on_ready: fn(&str),
+    webhook: Option<axum::Router>,
 }
 
 impl Http {
     /// `on_ready` is told the endpoint's URL once clients can connect.
     pub fn new(settings: ListenerSettings, on_ready: fn(&str)) -> Self {
-        Self { settings, on_ready }
+        Self { settings, on_ready, webhook: None }
+    }
+
+    pub fn with_webhook(self, webhook: Option<axum::Router>) -> Self {
+        Self { webhook, ..self }
     }
 }
 
 #[async_trait]
 impl Transport for Http {
     async fn serve(self: Box<Self>, service: Arc<dyn ToolService>) -> io::Result<u8> {
-        let Self { settings, on_ready } = *self;
+        let Self { settings, on_ready, webhook } = *self;
         let stop = signals::stop_requests()?;
         let drain = Drain::default();
         let tls =
             settings.identity.clone().map(Identity::server_config).transpose().map_err(io::Error::other)?;
         let connections = Arc::new(Connections {
-            router: routes::router(Handler::new(service, drain.clone()), &settings),
+            router: routes::router(Handler::new(service, drain.clone()), &settings)
+                .merge(webhook.unwrap_or_default()),
             tls: tls.map(|config| TlsAcceptor::from(Arc::new(config))),
             read_timeout: settings.read_timeout,
             idle_timeout: settings.idle_timeout,
