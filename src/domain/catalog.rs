@@ -14,6 +14,7 @@ use super::tools;
 pub enum Toolset {
     Core,
     Protection,
+    Boards,
     Ci,
     Git,
 }

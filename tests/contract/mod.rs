@@ -2,6 +2,7 @@
 
 mod actions;
 mod arguments;
+mod boards;
 mod comments;
 mod files;
 mod gate;

@@ -1,5 +1,6 @@
 //! What a call reports when the server or the network misbehaves.
 
+mod board_cases;
 mod core_cases;
 mod git;
 mod git_sweep;

@@ -149,7 +149,7 @@ fn breakages(requests: &[Exchange]) -> Vec<Breakage> {
 
 fn judge(trial: &Trial, breakage: &Breakage) -> Result<(), &'static str> {
     let writes = trial.answer.writes();
-    let taken = writes.iter().any(|sent| sent.reply.as_ref().is_some_and(|(status, _)| status.is_success()));
+    let taken = writes.iter().any(|sent| sent.was_taken());
     let distinct: HashSet<_> = writes.iter().map(|sent| (&sent.method, &sent.target, &sent.body)).collect();
     // `accepted` passes on the server's word, so a server that lies can make it wrong.
     let server_lied = matches!(breakage.fault, Fault::Ignore(_) | Fault::Answer(200..300, ..));

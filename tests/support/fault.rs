@@ -35,6 +35,8 @@ pub enum Fault {
     Ignore(String),
     /// It writes only this field, and then rejects the request.
     RejectAfter(&'static str),
+    /// It does not know the web session.
+    WithoutCookies,
 }
 
 impl Fault {
@@ -61,6 +63,7 @@ impl Fault {
             Self::Answer(status, headers, body) => return Ok(reply(*status, headers, body.clone())),
             Self::Custom(make) => return Ok(make()),
             Self::Ignore(field) => keep_fields(&mut request, |name| name != field),
+            Self::WithoutCookies => drop(request.headers.remove("cookie")),
             Self::RejectAfter(field) => keep_fields(&mut request, |name| name == *field),
             _ => {}
         }
@@ -105,8 +108,25 @@ pub fn reply(status: u16, extra_headers: &[(&'static str, String)], body: Bytes)
     }
 }
 
+fn is_form(request: &Request) -> bool {
+    request.headers.get("content-type").is_some_and(|kind| kind == "application/x-www-form-urlencoded")
+}
+
+/// The body as JSON, whether it was sent so or as a form. Null for any other, and for a password's.
+pub(super) fn fields(request: &Request) -> Value {
+    if is_form(request) && request.target != "/user/login" {
+        return form_urlencoded::parse(&request.body).into_owned().collect();
+    }
+    serde_json::from_slice(&request.body).unwrap_or_default()
+}
+
 fn keep_fields(request: &mut Request, keep: impl Fn(&str) -> bool) {
-    let mut fields: Map<String, Value> = serde_json::from_slice(&request.body).unwrap();
+    let mut fields: Map<String, Value> = serde_json::from_value(fields(request)).unwrap();
     fields.retain(|name, _| keep(name));
-    request.body = Value::Object(fields).to_string().into();
+    request.body = if is_form(request) {
+        let pairs = fields.iter().map(|(name, value)| (name, value.as_str().unwrap()));
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish().into()
+    } else {
+        Value::Object(fields).to_string().into()
+    };
 }

@@ -136,6 +136,13 @@ impl Host {
         timeout(PATIENCE, self.child.wait()).await.expect("the server did not exit").unwrap()
     }
 
+    /// The most bytes that the process has had resident. Needs Linux.
+    pub fn peak_memory(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
+        let kibibytes = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        kibibytes.parse::<u64>().unwrap() * 1024
+    }
+
     /// What the server has written to stderr.
     pub fn log(&self) -> String {
         fs::read_to_string(self.stderr.path()).unwrap()

@@ -1,6 +1,7 @@
 //! The harness. `docs/testing.md` explains how to write a scenario.
 
 pub mod answer;
+pub mod board;
 pub mod fault;
 pub mod git_host;
 pub mod host;
@@ -13,6 +14,7 @@ mod session;
 pub mod sources;
 pub mod swagger;
 pub mod tap;
+mod two_factor;
 pub mod workbench;
 mod world;
 
@@ -20,6 +22,7 @@ use std::time::Duration;
 
 pub use answer::{Answer, fits};
 pub use fault::Fault;
+pub use real_forge::{OwnServer, site_admin};
 pub use seed::{Pull, json_request};
 pub use serde_json::{Value, json};
 pub use session::{Via, every_tool};

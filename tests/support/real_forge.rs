@@ -6,21 +6,26 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
+use async_trait::async_trait;
 use nix::unistd::{self, Uid};
+use tempfile::TempDir;
+use vbcdx_forgejo::ports::credentials::Auth;
+use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request, Response, SendError};
 
-use super::world::User;
+use super::world::{User, http_api};
 
 /// Runs the server until stdin closes, which it does however the test process ends.
 const TIED_TO_STDIN: &str = r#""$@" & server=$!; read -r _; kill -9 $server; wait; rm -rf "$HOME""#;
+const KEEPS_ITS_DATA: &str = r#""$@" & server=$!; read -r _; kill -9 $server; wait"#;
 const LEFT_RUNNING: &str = r#"echo $$ > pid; exec "$@""#;
 
 struct Server {
     address: String,
-    _supervisor: Option<Child>,
+    supervisor: Option<Child>,
 }
 
 static SERVER: LazyLock<Server> = LazyLock::new(|| match env::var_os("FORGE_KEEP") {
@@ -41,6 +46,43 @@ pub fn unique_suffix() -> String {
     format!("-{:010x}", RandomState::new().hash_one(()) >> 24)
 }
 
+/// A server that no other test uses, so that it can be restarted.
+pub struct OwnServer {
+    running: Mutex<Server>,
+    folder: TempDir,
+}
+
+impl OwnServer {
+    pub fn start() -> Self {
+        let folder = tempfile::Builder::new().prefix("forge").tempdir().unwrap();
+        Self { running: Mutex::new(start(folder.path(), KEEPS_ITS_DATA)), folder }
+    }
+
+    pub fn restart(&self) {
+        self.stop();
+        *self.running.lock().unwrap() = start(self.folder.path(), KEEPS_ITS_DATA);
+    }
+
+    /// Waiting closes the supervisor's input.
+    fn stop(&self) {
+        self.running.lock().unwrap().supervisor.as_mut().unwrap().wait().unwrap();
+    }
+}
+
+impl Drop for OwnServer {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+#[async_trait]
+impl ForgejoApi for OwnServer {
+    async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        let url = format!("http://{}", self.running.lock().unwrap().address);
+        http_api(&url).send(request, auth).await
+    }
+}
+
 fn reuse_or_start(folder: &Path) -> Server {
     fs::create_dir_all(folder).unwrap();
     let lock = File::create(folder.join("lock")).unwrap();
@@ -49,7 +91,7 @@ fn reuse_or_start(folder: &Path) -> Server {
     if let Ok(address) = fs::read_to_string(&record)
         && TcpStream::connect(&address).is_ok()
     {
-        return Server { address, _supervisor: None };
+        return Server { address, supervisor: None };
     }
     let server = start(folder, LEFT_RUNNING);
     fs::write(record, &server.address).unwrap();
@@ -107,7 +149,7 @@ fn start(folder: &Path, script: &str) -> Server {
             assert!(status.success(), "{}", failure());
         }
     }
-    let server = Server { address: format!("127.0.0.1:{port}"), _supervisor: Some(run(script, &["web"])) };
+    let server = Server { address: format!("127.0.0.1:{port}"), supervisor: Some(run(script, &["web"])) };
     for _ in 0..1200 {
         if TcpStream::connect(&server.address).is_ok() {
             return server;

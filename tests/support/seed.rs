@@ -37,6 +37,10 @@ impl World {
 
     /// What the server holds at a path; null where it has nothing.
     pub async fn look(&self, path: &str) -> Value {
+        // REST has no route for them.
+        if path == "boards" {
+            return self.fake().boards();
+        }
         match self.rest(Method::GET, path, Value::Null).await {
             (StatusCode::NOT_FOUND, _) => Value::Null,
             (status, found) if status.is_success() => found,

@@ -1,6 +1,7 @@
 //! A `ForgejoApi` in front of another: it records, checks against the swagger, and injects faults.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -12,7 +13,7 @@ use serde_json::Value;
 use vbcdx_forgejo::ports::credentials::Auth;
 use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request, Response, SendError};
 
-use super::fault::Fault;
+use super::fault::{Fault, fields};
 use super::swagger::Swagger;
 
 /// One request of the product's.
@@ -20,7 +21,7 @@ use super::swagger::Swagger;
 pub struct Exchange {
     pub method: Method,
     pub target: String,
-    /// Null unless the body is JSON.
+    /// Null unless the body is JSON or a form.
     pub body: Value,
     pub authorization: String,
     /// What the server itself answered, if the request reached it.
@@ -31,6 +32,13 @@ impl Exchange {
     /// Signing in to the web pages is a POST that changes nothing.
     pub fn is_write(&self) -> bool {
         self.method != Method::GET && !self.target.starts_with("/user/login")
+    }
+
+    /// A web form is taken with a 303, and refused with a 200 that shows it again.
+    pub fn was_taken(&self) -> bool {
+        self.reply.as_ref().is_some_and(|(status, body)| {
+            *status == StatusCode::SEE_OTHER || (status.is_success() && !body.starts_with(b"<!DOCTYPE"))
+        })
     }
 }
 
@@ -49,12 +57,20 @@ pub struct Tap {
     log: Mutex<Vec<Exchange>>,
     rule: Mutex<Option<Rule>>,
     violations: Mutex<Vec<String>>,
+    interleaves: AtomicBool,
 }
 
 impl Tap {
     pub fn new(server: Arc<dyn ForgejoApi>, swagger: Option<&'static Swagger>) -> Self {
         let swagger = Mutex::new(swagger);
-        Self { server, swagger, log: Mutex::default(), rule: Mutex::default(), violations: Mutex::default() }
+        Self {
+            server,
+            swagger,
+            log: Mutex::default(),
+            rule: Mutex::default(),
+            violations: Mutex::default(),
+            interleaves: AtomicBool::new(false),
+        }
     }
 
     /// From now on, the rule picks each request's fault. It replaces any earlier rule.
@@ -68,6 +84,11 @@ impl Tap {
         self.inject(move |sent| {
             (sent.method == method && sent.path().ends_with(&path_end)).then(|| fault.clone())
         });
+    }
+
+    /// Lets other calls run before each request, as a network does and the fake does not.
+    pub fn interleave(&self) {
+        self.interleaves.store(true, Ordering::Relaxed);
     }
 
     pub fn count(&self) -> usize {
@@ -102,13 +123,16 @@ impl Tap {
 #[async_trait]
 impl ForgejoApi for Tap {
     async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        if self.interleaves.load(Ordering::Relaxed) {
+            tokio::task::yield_now().await;
+        }
         self.check(|swagger| swagger.check_request(&request));
         let position = {
             let mut log = self.log.lock().unwrap();
             log.push(Exchange {
                 method: request.method.clone(),
                 target: request.target.clone(),
-                body: serde_json::from_slice(&request.body).unwrap_or_default(),
+                body: fields(&request),
                 authorization: auth
                     .header_value()
                     .map(|value| value.expose_secret().into())

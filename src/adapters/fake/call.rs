@@ -20,7 +20,13 @@ pub struct Call<'a> {
     pub access: Access,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub fn new(request: &'a Request, params: Vec<(&'static str, String)>, doer: Id) -> Self {
+        let query = request.target.split_once('?').map_or("", |(_, query)| query);
+        let queries = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        Self { request, params, queries, doer, only_repos: None, repo: 0, access: Access::None }
+    }
+
     pub fn param(&self, name: &str) -> &str {
         self.params.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }

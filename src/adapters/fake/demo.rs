@@ -172,7 +172,8 @@ impl Story<'_> {
     fn tell(&mut self) -> Outcome<()> {
         self.found_repository()?;
         self.file_issues()?;
-        self.open_pull_requests()
+        self.open_pull_requests()?;
+        self.plan_launch()
     }
 
     fn found_repository(&mut self) -> Outcome<()> {
@@ -266,6 +267,37 @@ impl Story<'_> {
         )?;
         self.run_ci("failure", TESTS_FAILED);
         Ok(())
+    }
+
+    /// A board, through the web pages.
+    fn plan_launch(&mut self) -> Outcome<()> {
+        let mut cookie = None;
+        let mut post = |path: &str, body: String| {
+            let mut request = Request {
+                body: body.into(),
+                ..Request::new(Method::POST, path.replace('~', &format!("/{REPO}")))
+            };
+            request.headers.extend(cookie.clone().map(|cookie| (http::header::COOKIE, cookie)));
+            let reply = self.0.serve(&request, &Auth::Anonymous);
+            if reply.status >= 400 {
+                return Err(reply);
+            }
+            let set = reply.into_http(self.0.now).headers_mut().remove("set-cookie");
+            cookie = cookie.take().or(set);
+            Ok(())
+        };
+        post("/user/login", format!("user_name=alice&password={PASSWORD}"))?;
+        post(
+            "~/projects/new",
+            "title=Launch+v1.0&content=What+must+work+before+the+first+paid+flight.&template_type=1".into(),
+        )?;
+        post("~/issues/projects", "id=1&issue_ids=101,102,103,104,107,113".into())?;
+        for (column, issues) in [(2, [102, 104].as_slice()), (3, &[101, 113]), (4, &[107])] {
+            let rows: Vec<_> =
+                issues.iter().zip(0..).map(|(id, at)| json!({"issueID": id, "sorting": at})).collect();
+            post(&format!("~/projects/1/{column}/move"), json!({"issues": rows}).to_string())?;
+        }
+        post("/user/logout", String::new())
     }
 
     fn run_ci(&mut self, test_result: &str, test_log: &str) {

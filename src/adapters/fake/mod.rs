@@ -35,6 +35,7 @@ mod statuses;
 #[cfg(test)]
 mod tests;
 mod trees;
+mod web;
 mod workflows;
 
 /// What every area needs.

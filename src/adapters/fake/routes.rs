@@ -77,9 +77,9 @@ pub struct Route {
     /// segment (`:name.diff`, one with that ending) and `*name` takes the rest.
     pub pattern: &'static str,
     scope: Scope,
-    need: Need,
-    handler: Handler,
-    since: Version,
+    pub need: Need,
+    pub handler: Handler,
+    pub since: Version,
     locks: bool,
 }
 
@@ -97,7 +97,7 @@ impl Route {
         Self { locks: true, ..self }
     }
 
-    fn capture(&self, method: &str, segments: &[String]) -> Option<Vec<(&'static str, String)>> {
+    pub fn capture(&self, method: &str, segments: &[String]) -> Option<Vec<(&'static str, String)>> {
         let path = self.pattern.strip_prefix(method)?.strip_prefix(' ')?;
         let prefix: &[&str] = if path.starts_with('~') { &["repos", ":owner", ":repo"] } else { &[] };
         let mut rest = segments;
@@ -122,6 +122,11 @@ impl Route {
     }
 }
 
+pub fn segments(path: &str) -> Vec<String> {
+    let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
+    path.trim_end_matches('/').split('/').map(decode).collect()
+}
+
 impl State {
     pub fn serve(&mut self, request: &Request, auth: &Auth) -> Reply {
         self.requests_served += 1;
@@ -129,13 +134,15 @@ impl State {
     }
 
     fn dispatch(&mut self, request: &Request, auth: &Auth) -> Outcome {
+        if request.is_web() {
+            return self.serve_web(request);
+        }
         let missing = || Reply::raw(404, TEXT, "404 page not found\n");
         let path = match request.path() {
             "/api/forgejo/v1/version" => "version",
             path => path.strip_prefix("/api/v1/").ok_or_else(missing)?,
         };
-        let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
-        let segments: Vec<_> = path.trim_end_matches('/').split('/').map(decode).collect();
+        let segments = segments(path);
         let (route, params) = AREAS
             .iter()
             .flat_map(|area| area.iter())
@@ -147,16 +154,8 @@ impl State {
         if let Some(token) = token {
             token.require(route.scope.categories(), request.method != http::Method::GET)?;
         }
-        let query = request.target.split_once('?').map_or("", |(_, query)| query);
-        let mut call = Call {
-            request,
-            params,
-            queries: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
-            doer,
-            only_repos: token.and_then(|token| token.only_repos.clone()),
-            repo: 0,
-            access: Access::None,
-        };
+        let only_repos = token.and_then(|token| token.only_repos.clone());
+        let mut call = Call { only_repos, ..Call::new(request, params, doer) };
         if !call.param("repo").is_empty() {
             self.enter_repo(&mut call)?;
         }

@@ -14,6 +14,7 @@ use super::releases::Release;
 use super::repos::Repo;
 use super::reviews::Review;
 use super::runner::{Job, Run, Task};
+use super::web::Web;
 
 pub type Id = i64;
 
@@ -39,6 +40,7 @@ pub struct State {
     pub tasks: Table<Task>,
     pub releases: Table<Release>,
     pub notifications: Table<Notification>,
+    pub web: Web,
 }
 
 impl State {
@@ -65,6 +67,7 @@ impl State {
             tasks: Table::after(600),
             releases: Table::after(0),
             notifications: Table::after(0),
+            web: Web::default(),
         }
     }
 
@@ -85,7 +88,7 @@ pub struct Table<T> {
 }
 
 impl<T> Table<T> {
-    fn after(last: Id) -> Self {
+    pub fn after(last: Id) -> Self {
         Self { rows: BTreeMap::new(), last }
     }
 

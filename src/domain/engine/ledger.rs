@@ -49,7 +49,7 @@ pub struct Ledger {
 impl Ledger {
     pub fn open(envelope: &Envelope, arguments: &Value) -> Self {
         let is_read = envelope.effect == Effect::Read;
-        let item = [("index", "number"), ("id", "id"), ("rule", "rule_name")]
+        let item = [("index", "number"), ("id", "id"), ("rule", "rule_name"), ("project_id", "project_id")]
             .into_iter()
             .filter(|_| !is_read)
             .filter_map(|(argument, key)| Some((key.to_owned(), arguments.get(argument)?.clone())));

@@ -8,6 +8,7 @@ mod mutation;
 mod paging;
 mod reader;
 mod stream;
+mod turns;
 mod waiting;
 mod writer;
 
@@ -21,6 +22,7 @@ pub use git::{Checkout, WritableCheckout};
 pub use mutation::{Mutation, Verdict, Verified};
 pub use reader::Reader;
 pub use stream::{Download, Lines, Piece};
+pub use turns::Turn;
 pub use waiting::Fingerprint;
 pub use writer::Writer;
 
@@ -50,6 +52,7 @@ pub struct Engine {
     clock: Arc<dyn Clock>,
     git: Option<Arc<dyn Git>>,
     facts: reader::ServerFacts,
+    turns: turns::Turns,
     watch_store: Option<Arc<dyn WatchStore>>,
     polls: SharedPolls,
 }
@@ -76,8 +79,8 @@ impl Engine {
         credentials: Arc<dyn CredentialSource>,
         clock: Arc<dyn Clock>,
     ) -> Self {
-        let (facts, polls) = Default::default();
-        Self { config, api, credentials, clock, git: None, facts, watch_store: None, polls }
+        let (facts, polls, turns) = Default::default();
+        Self { config, api, credentials, clock, git: None, facts, watch_store: None, polls, turns }
     }
 
     /// Without this, the git tools answer `server_not_configured`.

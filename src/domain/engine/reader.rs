@@ -217,6 +217,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Whether web pages are read signed in.
+    pub fn has_password(self) -> bool {
+        self.context.admitted.credential.password().is_some()
+    }
+
     pub fn config(self) -> &'a Config {
         &self.context.engine.config
     }

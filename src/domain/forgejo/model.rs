@@ -99,6 +99,8 @@ pub struct Issue {
     pub milestone: Option<MilestoneRef>,
     #[serde(rename(deserialize = "pull_request"), default, deserialize_with = "is_present")]
     pub is_pull_request: bool,
+    #[serde(rename(deserialize = "comments"), skip_serializing)]
+    pub comment_count: Option<u64>,
     pub body: Option<String>,
     #[serde(skip_serializing)]
     pub created_at: Option<String>,

@@ -44,6 +44,12 @@ pub fn fit(envelope: &mut Envelope, bytes: usize, structured: bool) -> String {
     }
 }
 
+/// About the least that `item` can take in either channel, with every long text cut.
+pub fn least_bytes(item: &impl serde::Serialize) -> usize {
+    let shortest = cut(&serde_json::to_value(item).unwrap_or_default(), SHORTEST_CUT, &mut false);
+    super::escape_hidden(&shortest.to_string()).len()
+}
+
 impl Budget {
     fn text_of(&self, envelope: &Envelope) -> Option<String> {
         if self.structured && serde_json::to_writer(Allowance(self.bytes), envelope).is_err() {

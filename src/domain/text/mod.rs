@@ -8,6 +8,7 @@ mod render;
 mod secrets;
 mod table;
 
+pub use budget::least_bytes;
 pub use excerpt::{Excerpt, Excerpter, Partial};
 pub use hidden::escape as escape_hidden;
 pub use secrets::Secrets;

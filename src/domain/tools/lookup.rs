@@ -144,7 +144,7 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
         .because(format!("No {what} is named {name:?}. The nearest are: {}.", nearest(name, known)))
 }
 
-fn unknown_id<'a>(what: &str, id: u64, known: impl Iterator<Item = (u64, &'a String)>) -> Failure {
+pub fn unknown_id<'a>(what: &str, id: u64, known: impl Iterator<Item = (u64, &'a String)>) -> Failure {
     const LISTED: usize = 10;
     let mut known: Vec<_> = known.collect();
     known.sort_by_key(|(other, _)| other.abs_diff(id));

@@ -1,5 +1,6 @@
 //! The tools, a file per area. `docs/architecture.md` shows how to add one.
 
+mod boards;
 mod comments;
 mod deletion;
 mod diffs;
@@ -42,6 +43,7 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     runs::tools,
     run_control::tools,
     protections::tools,
+    boards::tools,
     watches::tools,
     git::tools,
 ];

@@ -1,5 +1,6 @@
 //! `doctor`: runs the checks in order, and gives the fix for each that does not pass.
 
+mod boards;
 mod checks;
 mod scopes;
 
@@ -28,6 +29,7 @@ const CHECKS: &[Check] = &[
         run: |setup| checks::sign_in(setup).boxed_local(),
     },
     Check { name: "scopes", needs: &["sign-in"], run: |setup| scopes::check(setup).boxed_local() },
+    Check { name: "boards", needs: &["sign-in"], run: |setup| boards::check(setup).boxed_local() },
 ];
 
 struct Check {
