@@ -5,7 +5,7 @@ use std::fs;
 use vbcdx_forgejo::app::reference::tool_reference;
 
 use crate::support::host::{Host, binary};
-use crate::support::sources::project_path;
+use crate::support::sources::{assert_generated, project_path};
 use crate::support::*;
 
 /// What the strictest host accepts. One other keyword turns its checks off.
@@ -160,7 +160,7 @@ async fn a_default_tool_costs_a_model_under_780_bytes() {
 
 #[test]
 fn the_tool_reference_is_current() {
-    assert_current("docs/tools.md", &tool_reference());
+    assert_generated("docs/tools.md", &tool_reference());
 }
 
 #[test]
@@ -170,14 +170,5 @@ fn the_settings_reference_is_current() {
     let page = fs::read_to_string(project_path("docs/settings.md")).unwrap();
     let (before, after) = (page.split_once(START).unwrap().0, page.split_once(END).unwrap().1);
     let table = vbcdx_forgejo::app::settings::markdown_table();
-    assert_current("docs/settings.md", &format!("{before}{START}\n{table}\n{END}{after}"));
-}
-
-fn assert_current(page: &str, expected: &str) {
-    let path = project_path(page);
-    if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
-        fs::write(&path, expected).unwrap();
-    }
-    let is_current = fs::read_to_string(&path).is_ok_and(|text| text == expected);
-    assert!(is_current, "{page} is out of date: run `UPDATE_DOCS=1 cargo test reference`");
+    assert_generated("docs/settings.md", &format!("{before}{START}\n{table}\n{END}{after}"));
 }

@@ -8,6 +8,7 @@ mod catalog;
 mod ci;
 mod contract;
 mod faults;
+mod packaging;
 mod serve;
 mod support;
 mod swagger;

@@ -15,6 +15,8 @@ pub fn toolsets(lookup: impl Fn(&str) -> Option<String>) -> io::Result<Toolsets>
     settings.engine.problem.map_or(Ok(settings.engine.toolsets), |problem| Err(io::Error::other(problem)))
 }
 
+pub const CONTRACT: &str = "vbcdx.forgejo/1";
+
 /// Depends on `TOOLSETS` alone.
 pub fn manifest(lookup: impl Fn(&str) -> Option<String>) -> io::Result<String> {
     let mut tools = wiring::catalogue(toolsets(lookup)?);
@@ -32,7 +34,7 @@ pub fn manifest(lookup: impl Fn(&str) -> Option<String>) -> io::Result<String> {
     let manifest = json!({
         "schema_version": 1,
         "service": "forgejo",
-        "contract": "vbcdx.forgejo/1",
+        "contract": CONTRACT,
         "package_version": env!("CARGO_PKG_VERSION"),
         "tools": tools.collect::<Value>(),
     });

@@ -2,6 +2,7 @@
 
 mod audit;
 mod commands;
+pub mod declarations;
 mod env_file;
 mod logging;
 mod manifest;

@@ -7,6 +7,16 @@ pub fn project_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
+/// Fails unless the file holds this text. With `UPDATE_DOCS=1`, writes it first.
+pub fn assert_generated(relative: &str, text: &str) {
+    let path = project_path(relative);
+    if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
+        fs::write(&path, text).unwrap();
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|found| found == text);
+    assert!(is_current, "{relative} is out of date: run `UPDATE_DOCS=1 cargo test is_current`");
+}
+
 /// Every Rust file under a folder of the project, with its text.
 pub fn rust_files(folder: &str) -> Vec<(PathBuf, String)> {
     let mut files = Vec::new();

@@ -1,0 +1,23 @@
+//! The speed benchmarks. `benches/run` builds the release program and starts this; `docs/performance.md` has the method.
+
+// A panic is how a benchmark fails.
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod inputs;
+mod peer;
+mod process;
+mod replay;
+#[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use inputs::Inputs;
+
+#[tokio::main]
+async fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["peer", program, peer] => peer::compare(program, peer, &mut Inputs::fresh()).await,
+        _ => println!("Run benches/run."),
+    }
+}
