@@ -71,6 +71,10 @@ impl FromStr for Toolsets {
                 None => return Err(expected()),
             }
         }
+        // `cicd_start` opens a watch, which only the tools of `ci` can read.
+        if chosen.contains(&Toolset::Git) {
+            chosen.insert(Toolset::Ci);
+        }
         if chosen.is_empty() { Err(expected()) } else { Ok(Self(chosen)) }
     }
 }

@@ -19,6 +19,9 @@ pub trait Git: Send + Sync {
     /// `dir` is absolute or relative to the workspace, and is the working copy's top folder.
     async fn open(&self, dir: &str) -> GitResult<Box<dyn WorkingCopy>>;
 
+    /// The one name that every spelling of `dir` has.
+    fn locate(&self, dir: &str) -> GitResult<String>;
+
     /// Checks that a clone could go to `dir`.
     fn vacancy(&self, dir: &str) -> GitResult<()>;
 
@@ -62,13 +65,7 @@ pub trait Inspect: Send + Sync {
     async fn draft(&self, draft: &Draft<'_>) -> GitResult<Option<Drafted>>;
 
     /// Searches what `tip` adds to `base`, or with no `base` to what the remote is known to have.
-    /// Gives the path of a file with a secret in it, which is empty for a commit's message.
-    async fn find_secret(
-        &self,
-        tip: &str,
-        base: Option<&str>,
-        sought: &Sought<'_>,
-    ) -> GitResult<Option<String>>;
+    async fn search(&self, tip: &str, base: Option<&str>, sought: &Sought<'_>) -> GitResult<Option<Finding>>;
 
     /// Brings `refs/remotes/origin/<branch>` up to date, and gives its commit if the remote has the branch.
     async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>>;
@@ -166,6 +163,13 @@ pub struct Sought<'a> {
     pub texts: Vec<&'a str>,
     /// Found as a credential file, however short its password is.
     pub credential: &'a Credential,
+}
+
+/// What must not be pushed, and its path. A commit's message has an empty one.
+pub enum Finding {
+    Secret(String),
+    /// Points to content in the local LFS store, which only LFS's own hook would upload.
+    LfsPointer(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use futures_util::future::join_all;
+
 use crate::support::workbench::{Workbench, git, plain_git};
 use crate::support::*;
 
@@ -14,6 +16,7 @@ scenarios!(
     pulls_forward_only_and_keeps_uncommitted_work,
     a_rejected_push_loses_no_commit,
     only_a_rejected_token_brings_the_password,
+    pushes_a_large_commit,
 );
 scenarios!([real]: a_tokens_scopes_hold_for_git);
 scenarios!(
@@ -21,6 +24,7 @@ scenarios!(
     commits_only_the_named_paths,
     commits_what_git_add_would,
     switching_never_discards,
+    calls_on_one_working_copy_take_turns,
     does_not_commit_in_the_middle_of_a_merge,
     a_long_diff_reads_on_with_the_token_masked,
     works_in_linked_worktrees_and_shallow_clones,
@@ -240,6 +244,17 @@ async fn switching_never_discards(w: World) {
     b.ok("git_branch", to("main", false)).await.has(json!({"branch": "main"}));
 }
 
+async fn calls_on_one_working_copy_take_turns(w: World) {
+    let b = Workbench::cloned(w).await;
+    let paths = ["a.txt", "b.txt", "c.txt"];
+    paths.iter().for_each(|path| b.write(path, path));
+    join_all(
+        paths.map(|path| b.ok("git_commit", json!({"dir": "rocket", "message": path, "paths": [path]}))),
+    )
+    .await;
+    assert_eq!(b.git("rev-list --count HEAD").await + &b.git("status --short").await, "4");
+}
+
 async fn does_not_commit_in_the_middle_of_a_merge(w: World) {
     let b = Workbench::cloned(w).await;
     b.colleague_pushes("main", "README.md", "# Theirs\n").await;
@@ -287,4 +302,13 @@ async fn works_in_linked_worktrees_and_shallow_clones(w: World) {
         assert_eq!(b.remote(branch).await, commit["sha"]);
     }
     assert_eq!(b.git("status --short").await, "");
+}
+
+/// Past 1 MiB, git probes the server first and then sends the push in chunks.
+async fn pushes_a_large_commit(w: World) {
+    let b = Workbench::cloned(w).await;
+    let noise: String = (0..40_000).map(|count| sha256(&count.to_string())).collect();
+    let sha = b.commits("noise.txt", &noise).await;
+    b.ok("git_push", here()).await;
+    assert_eq!(b.remote("main").await, sha);
 }

@@ -20,6 +20,7 @@ scenarios!(
     a_repository_cannot_redirect_git,
     the_callers_secrets_are_never_committed_or_pushed,
     filtered_files_and_nested_repositories_are_not_committed,
+    lfs_pointers_are_not_pushed_without_their_content,
     no_secret_is_in_an_argument_or_a_file,
     the_users_ignore_list_holds,
 );
@@ -228,6 +229,17 @@ async fn filtered_files_and_nested_repositories_are_not_committed(w: World) {
     b.ok("git_commit", commit_all()).await;
     b.ok("git_clone", json!({"dir": "rocket/nested"})).await;
     b.failed("git_commit", commit_all(), "validation_failed").await.says("repository of its own");
+}
+
+async fn lfs_pointers_are_not_pushed_without_their_content(w: World) {
+    let b = Workbench::cloned(w).await;
+    let id = "abcd".repeat(16);
+    b.commits("film.mp4", &format!("version https://git-lfs.github.com/spec/v1\noid sha256:{id}\nsize 4\n"))
+        .await;
+    b.write(format!(".git/lfs/objects/ab/cd/{id}"), "film");
+    b.failed("git_push", here(), "validation_failed").await.says("film.mp4").wrote_nothing();
+    fs::remove_dir_all(b.copy.join(".git/lfs")).unwrap();
+    b.ok("git_push", here()).await;
 }
 
 async fn no_secret_is_in_an_argument_or_a_file(w: World) {

@@ -7,6 +7,7 @@ mod comments;
 mod files;
 mod gate;
 mod git;
+mod git_delivery;
 mod git_guards;
 mod identity;
 mod issue_edits;

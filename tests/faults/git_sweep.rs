@@ -127,3 +127,12 @@ async fn push() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn start() {
+    sweep(async |b, name| {
+        b.write("README.md", name);
+        Case::new("cicd_start", json!({"dir": "rocket", "message": name}), format!("remote *main:{name}:"))
+    })
+    .await;
+}

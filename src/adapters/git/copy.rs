@@ -10,11 +10,11 @@ use tokio::io::{AsyncReadExt, copy, sink};
 use super::instance::Instance;
 use super::process::{Run, records, text};
 use super::sandbox::Sandbox;
-use super::{commits, faults, secrets};
+use super::{commits, faults, search};
 use crate::ports::forgejo::Departure;
 use crate::ports::git::{
-    Change, ChangeKind, Distance, Draft, Drafted, Facts, GitFault, GitResult, GitWrite, Head, Inspect,
-    Remote, Sought, WorkingCopy,
+    Change, ChangeKind, Distance, Draft, Drafted, Facts, Finding, GitFault, GitResult, GitWrite, Head,
+    Inspect, Remote, Sought, WorkingCopy,
 };
 
 pub struct LocalCopy {
@@ -35,7 +35,8 @@ impl LocalCopy {
 
     async fn switch(&self, branch: &str, create: bool, at: Option<&str>) -> GitResult<()> {
         let orphans = self.sandbox.git("rev-list -1 --ignore-missing HEAD --not --branches --remotes --tags");
-        if !orphans.args(at).words("--").bytes().await?.is_empty() && !(create && at.is_none()) {
+        let stays_here = create && at.is_none();
+        if !stays_here && !orphans.args(at).words("--").bytes().await?.is_empty() {
             return Err(GitFault::WouldOrphan.into());
         }
         let run = self.sandbox.git("switch --quiet --no-guess --no-overwrite-ignore");
@@ -133,13 +134,8 @@ impl Inspect for LocalCopy {
         commits::draft(&self.sandbox, draft).await
     }
 
-    async fn find_secret(
-        &self,
-        tip: &str,
-        base: Option<&str>,
-        sought: &Sought<'_>,
-    ) -> GitResult<Option<String>> {
-        secrets::find(&self.sandbox, tip, base, sought).await
+    async fn search(&self, tip: &str, base: Option<&str>, sought: &Sought<'_>) -> GitResult<Option<Finding>> {
+        search::find(&self.sandbox, tip, base, sought).await
     }
 
     async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>> {

@@ -6,7 +6,7 @@ mod faults;
 mod instance;
 mod process;
 mod sandbox;
-mod secrets;
+mod search;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -88,6 +88,10 @@ impl Git for GitProgram {
     async fn open(&self, dir: &str) -> GitResult<Box<dyn WorkingCopy>> {
         let sandbox = Sandbox::open(&self.ready().await?, dir).await?;
         Ok(Box::new(LocalCopy::new(sandbox, self.instance.clone())))
+    }
+
+    fn locate(&self, dir: &str) -> GitResult<String> {
+        Ok(Workspace::at(&self.workspace)?.locate(dir)?.display().to_string())
     }
 
     fn vacancy(&self, dir: &str) -> GitResult<()> {

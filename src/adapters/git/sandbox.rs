@@ -159,6 +159,10 @@ impl Sandbox {
         self.private.path()
     }
 
+    pub fn lfs_store(&self) -> PathBuf {
+        self.common_dir.join("lfs/objects")
+    }
+
     pub fn index(&self) -> PathBuf {
         self.git_dir.join("index")
     }

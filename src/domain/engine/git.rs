@@ -5,6 +5,7 @@ use http::StatusCode;
 use serde::Serialize;
 
 use super::classify::{Miss, classify_status};
+use super::turns::Turn;
 use super::{Engine, Mutation, Reader, Verdict, Verified, Writer};
 use crate::domain::arguments::Repo;
 use crate::domain::failure::{Reason, Result};
@@ -13,7 +14,7 @@ use crate::domain::git;
 use crate::ports::credentials::Auth;
 use crate::ports::forgejo::Departure;
 use crate::ports::git::{
-    Facts, Git, GitError, GitFault, GitResult, GitWrite, Inspect, Remote, Sought, Start, WorkingCopy,
+    Facts, Finding, Git, GitError, GitFault, GitResult, GitWrite, Inspect, Remote, Sought, Start, WorkingCopy,
 };
 
 /// A working copy that can only be looked at.
@@ -28,6 +29,8 @@ pub struct WritableCheckout<'a> {
     pub local: Checkout<'a>,
     pub origin: Repo,
     repository: String,
+    /// A commit must not run beside a switch of branches.
+    _turn: Turn,
 }
 
 impl Engine {
@@ -77,24 +80,37 @@ impl Checkout<'_> {
         self.forge.look_with_git(at(self.copy.as_ref())).await
     }
 
-    /// Refuses commits that hold the caller's credential: those from `base` to `tip`, or all that are not pushed.
-    pub async fn refuse_secrets(&self, tip: &str, base: Option<&str>, remedy: &str) -> Result<()> {
+    /// Refuses commits that must not be pushed: those from `base` to `tip`, or all that are not pushed yet.
+    /// `remedy` says what to do about a secret.
+    pub async fn require_publishable(&self, tip: &str, base: Option<&str>, remedy: &str) -> Result<()> {
         let credential = &self.forge.context.admitted.credential;
         let sought = Sought { texts: self.forge.secrets().refused().collect(), credential };
-        let Some(path) = self.look(|copy| copy.find_secret(tip, base, &sought)).await? else { return Ok(()) };
-        let place = if path.is_empty() { "A commit".to_owned() } else { format!("{path:?}") };
-        Err(Reason::ValidationFailed.because(format!("{place} holds your own token or password. {remedy}")))
+        let message = match self.look(|copy| copy.search(tip, base, &sought)).await? {
+            None => return Ok(()),
+            Some(Finding::Secret(path)) => {
+                let place = if path.is_empty() { "A commit".to_owned() } else { format!("{path:?}") };
+                format!("{place} holds your own token or password. {remedy}")
+            }
+            Some(Finding::LfsPointer(path)) => {
+                format!(
+                    "{path:?} is an LFS file, whose content would not be uploaded. Push it with git itself."
+                )
+            }
+        };
+        Err(Reason::ValidationFailed.because(message))
     }
 }
 
 impl<'a> Writer<'a> {
     /// Opens a working copy, and checks its `origin` against the instance and `WRITE_REPOS`.
     pub async fn writable_checkout(self, dir: &str) -> Result<WritableCheckout<'a>> {
+        let git = self.context.engine.git()?;
+        let turn = self.take_turn(&Route::git("in").segments(&git.locate(dir)?)).await?;
         let local = self.checkout(dir).await?;
-        let origin = git::origin(self.context.engine.git()?.instance(), local.facts())?;
+        let origin = git::origin(git.instance(), local.facts())?;
         self.context.ledger().late_target = Some(origin.to_string());
         self.permit(&origin.route().target())?;
-        Ok(WritableCheckout { forge: self, local, repository: origin.to_string(), origin })
+        Ok(WritableCheckout { forge: self, local, repository: origin.to_string(), origin, _turn: turn })
     }
 
     pub async fn clone_into<T: Serialize>(

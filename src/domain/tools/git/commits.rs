@@ -86,7 +86,7 @@ pub(super) async fn commit(
         return Ok(None);
     };
     local
-        .refuse_secrets(&sha, parent, "Nothing was committed. Take it out, or have git ignore the file.")
+        .require_publishable(&sha, parent, "Nothing was committed. Take it out, or have git ignore the file.")
         .await?;
 
     let file_count = files.len();

@@ -2,6 +2,7 @@
 
 mod branches;
 mod commits;
+mod delivery;
 mod inspect;
 mod sync;
 
@@ -20,6 +21,7 @@ pub fn tools() -> Vec<Entry> {
         Entry::write::<commits::GitCommit>(),
         Entry::write::<sync::GitPull>(),
         Entry::write::<sync::GitPush>(),
+        Entry::write::<delivery::CicdStart>(),
     ]
 }
 

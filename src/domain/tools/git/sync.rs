@@ -162,10 +162,10 @@ pub(super) async fn push(
     branch: &str,
     sha: &str,
 ) -> Result<Verified<Position>> {
-    let remedy = "Nothing was pushed. Take it out of every commit that is not pushed yet.";
-    copy.local.refuse_secrets(sha, None, remedy).await?;
     forge.identify("branch", branch);
     forge.identify("sha", sha);
+    let remedy = "Nothing was pushed. Take it out of every commit that is not pushed yet.";
+    copy.local.require_publishable(sha, None, remedy).await?;
     let read_back = async {
         let arrived = match copy.fetch(branch).await? {
             Some(theirs) if theirs == sha => true,
