@@ -110,12 +110,24 @@ async fn an_organisations_board_holds_cards_of_several_repositories(w: World) {
     let seen = w.ok("get_project", board.with(json!({}))).await;
     assert_eq!(cards(&seen, "repo"), json!([["vault"], [], [], ["rocket"]]));
     assert_eq!(cards(&seen, "title"), json!([["Task 1"], [], [], ["Public"]]));
+    let visitor = w.by(&w.reader.with_password("")).ok("get_project", board.with(json!({}))).await;
+    let titles = cards(visitor.notes("visitor"), "title");
+    // Gitea shows a visitor the private card too.
+    assert!(titles[3] == json!(["Public"]) && (w.forgejo.is_none() || titles[0] == json!([])), "{visitor}");
     w.ok("list_projects", json!({"repo": null})).await.lists("id", json!([board.id]));
     w.ok("list_projects", json!({})).await.lists("id", json!([]));
 
+    let milestone = w.milestone("v1").await;
+    w.patch("issues/1", json!({"milestone": milestone})).await;
+    let planned = w.ok("get_project", board.with(json!({"milestone": "V1"}))).await;
+    assert_eq!(cards(&planned, "repo"), json!([["vault"], [], [], []]));
+    w.failed("get_project", board.with(json!({"milestone": "v2"})), "not_found").await;
+
     let own = w.board(&[]).await;
     w.by(&w.writer).failed("add_cards", own.with(json!({"indexes": [1]})), "conflict").await;
-    w.ok("create_column", board.with(json!({"title": "Later"}))).await;
+    let later = w.ok("create_column", board.with(json!({"title": "Later"}))).await;
+    let change = json!({"column_id": later["id"], "title": "Soon", "default": true, "position": 4});
+    w.ok("update_column", board.with(change)).await.has(json!({"title": "Soon", "default": true}));
     w.ok("update_project", board.with(json!({"title": "Roadmap", "state": "closed"}))).await;
     w.ok("remove_cards", board.with(json!({"indexes": [1], "card_repo": "vault"}))).await;
     assert_eq!(w.layout(&board).await, json!([[], [], [], [1], []]));

@@ -34,6 +34,6 @@ async fn measure_a_board_of_a_thousand_cards() {
         requests.len()
     );
     println!("peak memory: {idle} bytes once signed in, {peak} bytes after reading");
-    // A debug build's own code takes about half of that.
+    // A debug build is over the limit before it reads anything, so only its growth counts.
     assert!(largest <= 40_960 && peak - if cfg!(debug_assertions) { idle } else { 0 } < MOST_MEMORY);
 }

@@ -1,8 +1,12 @@
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
+use vbcdx_forgejo::adapters::forgejo::throttle::Throttled;
+use vbcdx_forgejo::adapters::forgejo::web_session::WebSessions;
+use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request};
 
 use crate::support::server::{Server, answer};
 use crate::support::*;
@@ -121,7 +125,8 @@ async fn a_session_that_expires_at_any_request_is_renewed(w: World) {
 }
 
 async fn a_public_board_is_not_read_as_a_visitor_after_expiry(w: World) {
-    let board = w.board(&[]).await;
+    w.issue("/user/logout gives a 500").await;
+    let board = w.board(&[1]).await;
     expire_at(&w, 0);
     w.ok("get_project", board.with(json!({}))).await.has(json!({"description": "Our **plan**"}));
     expire_at(&w, 1);
@@ -251,4 +256,44 @@ async fn a_refused_form_is_a_failure_and_a_stale_csrf_token_is_renewed() {
     w.tap.inject(move |sent| stale.take_if(|_| sent.method == "POST"));
     w.ok("create_project", json!({"title": "A"})).await;
     w.ok("list_projects", json!({})).await.has(json!({"total": 1}));
+}
+
+#[tokio::test]
+async fn each_obstacle_to_signing_in_is_named() {
+    let w = World::on_fake().await;
+    let to = |path: &str| Fault::Answer(303, vec![("location", format!("/git/user/{path}"))], "".into());
+    for (method, path, fault, reason, words) in [
+        ("POST", "/login", to("webauthn"), "credential_rejected", "two-factor"),
+        (
+            "POST",
+            "/login",
+            Fault::status(403),
+            "credential_rejected",
+            "does not allow signing in with a password",
+        ),
+        ("POST", "/login", Fault::Html, "unexpected_response", "not what Forgejo sends"),
+        ("GET", "/settings", to("settings/change_password"), "credential_rejected", "change its password"),
+        ("GET", "/settings", to("login"), "unexpected_response", "did not keep the session"),
+    ] {
+        w.tap.on(method, path, fault);
+        w.restarted()
+            .failed("create_project", json!({"title": "A"}), reason)
+            .await
+            .says(words)
+            .wrote_nothing();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_connection_is_enough_to_renew_a_session() {
+    let w = World::on_fake().await.private_with(0).await;
+    let server = Throttled::new(w.fake().clone(), NonZeroUsize::MIN, None);
+    let board = w.board(&[]).await;
+    let (sessions, auth) = (WebSessions::new(Arc::new(server)), w.writer.basic());
+    for _ in 0..2 {
+        let request = Request::new(http::Method::GET, format!("/{}/projects/{}", w.slug(), board.id));
+        let sent = tokio::time::timeout(Duration::from_secs(1), sessions.send(request, &auth)).await;
+        assert_eq!(sent.unwrap().unwrap().status, 200);
+        w.fake().end_sessions();
+    }
 }

@@ -14,11 +14,13 @@ use secrecy::SecretString;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::peek::look_for;
-use self::session::{SIGN_OUT, Session};
+use self::session::Session;
 use self::store::Store;
 use crate::ports::credentials::Auth;
 use crate::ports::forgejo::{ForgejoApi, Request, Response, SendError, SignInProblem};
 
+/// The end of a tag, so that an issue's title cannot pass for it. A page without it only costs a question.
+const SIGN_OUT_LINK: &str = r#"/user/logout">"#;
 const READ_RETRIES: usize = 2;
 const DEFAULT_WAIT: Duration = Duration::from_secs(2);
 /// Signing out is a courtesy, and must not hold up the exit.
@@ -92,7 +94,7 @@ async fn sign_of_expiry(request: &Request, response: Response) -> (Option<Expiry
         }
         StatusCode::NOT_FOUND => (Some(Expiry::Possible), look_for(response, None).await.1),
         StatusCode::OK if is_page && request.method == Method::GET => {
-            let (signed_in, response) = look_for(response, Some(SIGN_OUT)).await;
+            let (signed_in, response) = look_for(response, Some(SIGN_OUT_LINK)).await;
             ((!signed_in).then_some(Expiry::Possible), response)
         }
         _ => (None, response),

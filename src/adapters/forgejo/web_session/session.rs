@@ -12,7 +12,7 @@ use crate::ports::credentials::Auth;
 use crate::ports::forgejo::{ForgejoApi, Request, Response, SendError, SignInProblem};
 
 /// Every page links here for a signed-in user, and for nobody else.
-pub const SIGN_OUT: &str = "/user/logout";
+const SIGN_OUT: &str = "/user/logout";
 const MOST_COOKIES: usize = 32;
 
 #[derive(Default)]

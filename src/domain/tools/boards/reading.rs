@@ -216,7 +216,7 @@ impl ReadTool for GetProject {
             try_join!(self.about(forge, &page), contents(forge, &cards, &self.include))?;
         if self.board.boards.repo.is_none() && !forge.has_password() {
             forge.note(
-                "Without a password this is a visitor's view: cards of private repositories are left out.",
+                "Without a password this is a visitor's view: cards of private repositories may be missing.",
             );
         }
         for (row, place) in rows.iter_mut().zip(&shown) {
