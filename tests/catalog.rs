@@ -172,3 +172,8 @@ fn the_settings_reference_is_current() {
     let table = vbcdx_forgejo::app::settings::markdown_table();
     assert_generated("docs/settings.md", &format!("{before}{START}\n{table}\n{END}{after}"));
 }
+
+#[test]
+fn all_toolsets_together_stay_within_the_128_tools_that_hosts_take() {
+    assert!(every_tool().as_array().unwrap().len() <= 128);
+}

@@ -17,6 +17,11 @@ pub enum Toolset {
     Boards,
     Ci,
     Git,
+    Review,
+    Code,
+    Inbox,
+    Releases,
+    Planning,
 }
 
 impl Toolset {

@@ -60,7 +60,8 @@ impl State {
             "id": id, "title": milestone.title, "description": milestone.description,
             "state": state_name(milestone.closed), "open_issues": count(true), "closed_issues": count(false),
             "created_at": milestone.created, "updated_at": milestone.updated, "closed_at": milestone.closed,
-            "due_on": milestone.due,
+            // The year 9999 stands for no date.
+            "due_on": milestone.due.filter(|due| !due.to_string().starts_with("9999")),
         })
     }
 }

@@ -14,11 +14,13 @@ pub struct FilePaths {
 impl FilePaths {
     /// Whether `wanted` is one of the paths, or a folder that holds one.
     pub fn is_within(&self, wanted: &str) -> bool {
-        let within = |path: &str| {
-            path.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        within(&self.old) || within(&self.new)
+        is_within(&self.old, wanted) || is_within(&self.new, wanted)
     }
+}
+
+/// Whether `wanted` is `path`, or a folder that holds it.
+pub fn is_within(path: &str, wanted: &str) -> bool {
+    path.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Reads `diff --git a/old b/new`. No line of content can look like it, since each starts with a sign or a space.

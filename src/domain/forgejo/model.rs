@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::or_default;
+use crate::domain::arguments::Repo;
 use crate::domain::failure::{Reason, Result};
 
 #[skip_serializing_none]
@@ -148,6 +149,22 @@ pub struct RepoRef {
     pub full_name: String,
 }
 
+impl RepoRef {
+    pub fn parse(&self) -> Option<Repo> {
+        let (owner, name) = self.full_name.split_once('/')?;
+        Repo::new(owner, name).ok()
+    }
+}
+
+/// An issue or pull request in a list that spans repositories.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct RepoIssue {
+    #[serde(rename(deserialize = "repository"), default, deserialize_with = "full_name")]
+    pub repo: String,
+    #[serde(flatten)]
+    pub issue: Issue,
+}
+
 #[skip_serializing_none]
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Pull {
@@ -271,6 +288,10 @@ fn commit_id<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Er
         id: Option<String>,
     }
     Ok(Option::<Commit>::deserialize(from)?.and_then(|commit| commit.id))
+}
+
+fn full_name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(Option::<RepoRef>::deserialize(from)?.map(|repo| repo.full_name).unwrap_or_default())
 }
 
 fn is_present<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {

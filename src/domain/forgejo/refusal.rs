@@ -73,6 +73,11 @@ const KNOWN_CAUSES: &[(&str, Reason, &str)] = &[
         Reason::Conflict,
         "The head has moved. Read the pull request again and review what is new.",
     ),
+    ("because of conflict", Reason::Conflict, "The base conflicts with the head. Resolve that with git."),
+    ("can not delete default", Reason::PermissionDenied, "The default branch cannot be deleted."),
+    ("protected tag", Reason::PermissionDenied, "The tag's name is protected, and this user may not use it."),
+    ("must be repo admin", Reason::PermissionDenied, "Only an administrator of the repository may do that."),
+    ("already forked", Reason::Conflict, "That owner already has a fork of it, under another name."),
     ("push out of date", Reason::Conflict, "The base branch moved during the merge. Try again."),
     ("pushrejected", Reason::Conflict, "A hook or a branch rule rejected the push."),
     (

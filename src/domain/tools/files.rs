@@ -10,7 +10,7 @@ use crate::domain::text::Excerpter;
 
 /// A larger file is streamed raw, since the contents route sends all of it as base64.
 const MAX_INLINE_REPLY_BYTES: usize = 1024 * 1024;
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 pub fn tools() -> Vec<Entry> {
     vec![Entry::read::<GetFile>()]

@@ -75,18 +75,14 @@ pub async fn milestone_named(forge: Reader<'_>, repo: &Repo, name: &str) -> Resu
     }
 }
 
-pub async fn require_milestone(forge: Reader<'_>, repo: &Repo, id: u64) -> Result<()> {
+pub async fn require_milestone(forge: Reader<'_>, repo: &Repo, id: u64) -> Result<Milestone> {
     // The route for one milestone also matches titles, so a title such as "2027" would pass for an id.
     let all = milestones(forge, repo).await?;
-    match all.iter().any(|milestone| milestone.id == id) {
-        true => Ok(()),
-        false => {
-            Err(unknown_id("milestone", id, all.iter().map(|milestone| (milestone.id, &milestone.title))))
-        }
-    }
+    let found = all.iter().find(|milestone| milestone.id == id).cloned();
+    found.ok_or_else(|| unknown_id("milestone", id, all.iter().map(|known| (known.id, &known.title))))
 }
 
-async fn milestones(forge: Reader<'_>, repo: &Repo) -> Result<Vec<Milestone>> {
+pub async fn milestones(forge: Reader<'_>, repo: &Repo) -> Result<Vec<Milestone>> {
     forge.all(repo.at("milestones").query("state", StateFilter::All)).await
 }
 

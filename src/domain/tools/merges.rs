@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::prelude::*;
+use super::review::readiness::{require_no_silent_blocker, with_blockers};
 
 /// A push starts a conflict check, and until it ends the server refuses to merge. About three seconds in all.
 const CONFLICT_CHECK_WAITS_MS: [u64; 5] = [100, 200, 400, 800, 1600];
@@ -66,12 +67,24 @@ impl WriteTool for MergePullRequest {
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Merged>> {
         let pull = checked_pull(*forge, self.repo.pull(self.index)).await?;
+        if pull.is_open() {
+            pull.require_head(&self.expected_head_sha)?;
+        }
+        match self.merge(forge, &pull).await {
+            Err(refusal) => Err(with_blockers(*forge, &self.repo, self.index, &pull, refusal).await),
+            merged => merged,
+        }
+    }
+}
+
+impl MergePullRequest {
+    async fn merge(&self, forge: Writer<'_>, pull: &Pull) -> Result<Verified<Merged>> {
         if pull.is_merged() {
             let failure = Reason::Conflict.because("The pull request is already merged.");
-            return Err(failure.with("merge_commit_sha", pull.merge_commit_sha));
+            return Err(failure.with("merge_commit_sha", pull.merge_commit_sha.clone()));
         }
         Reason::Conflict.unless(pull.is_open(), || "The pull request is closed. Reopen it first.")?;
-        pull.require_head(&self.expected_head_sha)?;
+        require_no_silent_blocker(*forge, &self.repo, self.index, pull, self.method).await?;
 
         // Left out, `delete_branch_after_merge` would follow the repository's default.
         let body = json!({"Do": self.method, "head_commit_id": self.expected_head_sha, "delete_branch_after_merge": false});

@@ -1,22 +1,27 @@
 //! The tools, a file per area. `docs/architecture.md` shows how to add one.
 
 mod boards;
+mod code;
 mod comments;
 mod deletion;
 mod diffs;
 mod files;
 mod git;
+mod inbox;
 mod issue_edits;
 mod issue_fields;
 mod issues;
 mod labels;
 mod lookup;
 mod merges;
+mod planning;
 mod protection_fields;
 mod protections;
 mod pull_edits;
 mod pulls;
+mod releases;
 mod repositories;
+mod review;
 mod review_posts;
 mod reviews;
 mod run_control;
@@ -46,6 +51,11 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     boards::tools,
     watches::tools,
     git::tools,
+    review::tools,
+    code::tools,
+    inbox::tools,
+    releases::tools,
+    planning::tools,
 ];
 
 /// What nearly every tool needs.

@@ -8,7 +8,7 @@ use super::prelude::*;
 use crate::domain::forgejo::diff::{Hunk, file_header, hunk_header};
 use crate::domain::forgejo::or_default;
 
-const PENDING: &str = "PENDING";
+pub const PENDING: &str = "PENDING";
 const RANGES_LISTED: usize = 20;
 
 pub fn tools() -> Vec<Entry> {
@@ -51,10 +51,12 @@ struct InlineComment {
     body: Body,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema, strum::Display)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-enum Side {
+pub enum Side {
     #[default]
     New,
     Old,
@@ -62,13 +64,30 @@ enum Side {
 
 /// An inline comment as it reads back. The position on the other side is 0.
 #[derive(Deserialize)]
-struct PostedComment {
-    path: Option<String>,
-    body: Option<String>,
+pub struct PostedComment {
+    pub id: u64,
     #[serde(default, deserialize_with = "or_default")]
-    position: u64,
+    pub path: String,
     #[serde(default, deserialize_with = "or_default")]
-    original_position: u64,
+    pub body: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub position: u64,
+    #[serde(default, deserialize_with = "or_default")]
+    pub original_position: u64,
+    pub commit_id: Option<String>,
+    pub user: Option<Person>,
+    pub resolver: Option<Person>,
+    pub created_at: Option<String>,
+}
+
+impl PostedComment {
+    /// What the comments of one thread share.
+    pub fn place(&self) -> (&str, u64, Side) {
+        match self.original_position {
+            0 => (&self.path, self.position, Side::New),
+            line => (&self.path, line, Side::Old),
+        }
+    }
 }
 
 impl InlineComment {
@@ -81,11 +100,12 @@ impl InlineComment {
         json!({"path": self.path, "body": self.body, "new_position": new, "old_position": old})
     }
 
-    fn is(&self, posted: &PostedComment) -> bool {
-        is(&posted.path, &self.path)
-            && is(&posted.body, &self.body)
-            && (posted.position, posted.original_position)
-                == (self.line_on(Side::New), self.line_on(Side::Old))
+    /// Forgejo 15 and later number a line as it was in the commit that last changed it, and name that commit.
+    fn is(&self, posted: &PostedComment, head: &str) -> bool {
+        let (path, line, side) = posted.place();
+        let is_renumbered = posted.commit_id.as_ref().is_some_and(|commit| is_sha(commit) && commit != head);
+        (path, side, &*posted.body) == (&*self.path, self.side, &*self.body)
+            && (line == self.line.get() || is_renumbered)
     }
 }
 
@@ -130,7 +150,9 @@ impl WriteTool for CreateReview {
                 when(!self.comments.is_empty(), forge.list::<PostedComment>(route.clone().at("comments")));
             let (review, inline) = try_join!(forge.get::<Review>(route), inline)?;
             Ok(self.verdict(Some(review)).check_given("comments", inline, |_, posted| {
-                self.comments.iter().all(|comment| posted.iter().any(|posted| comment.is(posted)))
+                self.comments
+                    .iter()
+                    .all(|comment| posted.iter().any(|posted| comment.is(posted, &self.expected_head_sha)))
             }))
         };
         // The comments are stored in a draft first, which stays if submitting it is refused.

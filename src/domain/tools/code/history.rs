@@ -1,0 +1,214 @@
+//! Commits, and what a branch or a tag stands for.
+
+use crate::domain::forgejo::diff::is_within;
+use crate::domain::tools::diffs::{Diff, read_diff};
+use crate::domain::tools::prelude::*;
+
+const DEFAULT_BRANCH: &str = "HEAD";
+
+/// A commit as the server sends it.
+#[derive(Deserialize)]
+pub struct RawCommit {
+    pub sha: String,
+    pub html_url: Option<String>,
+    pub commit: Signed,
+    author: Option<Person>,
+    #[serde(default, deserialize_with = "present_items")]
+    pub parents: Vec<CommitRef>,
+    #[serde(default, deserialize_with = "present_items")]
+    files: Vec<TouchedFile>,
+    stats: Option<Stats>,
+}
+
+#[derive(Deserialize)]
+pub struct Signed {
+    #[serde(default)]
+    pub message: String,
+    author: Option<Signature>,
+    pub committer: Option<Signature>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Signature {
+    name: Option<String>,
+    pub date: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct CommitRef {
+    pub sha: String,
+}
+
+#[skip_serializing_none]
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct TouchedFile {
+    filename: String,
+    status: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Stats {
+    additions: Option<u64>,
+    deletions: Option<u64>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Commit {
+    sha: String,
+    author: Option<String>,
+    date: Option<String>,
+    message: String,
+}
+
+impl RawCommit {
+    fn shown(&self, message: &str) -> Commit {
+        let signature = self.commit.author.as_ref();
+        let login = self.author.as_ref().map(|user| user.login.clone());
+        Commit {
+            sha: self.sha.clone(),
+            author: login.or_else(|| signature?.name.clone()),
+            date: signature.and_then(|signature| signature.date.clone()),
+            message: message.to_owned(),
+        }
+    }
+}
+
+/// The SHA of a branch, a tag or a commit; of the default branch if there is no `revision`.
+pub async fn resolve(forge: Reader<'_>, repo: &Repo, revision: Option<&str>) -> Result<String> {
+    let found = forge.get::<CommitRef>(repo.commit(revision.unwrap_or(DEFAULT_BRANCH))).await;
+    let missing = match revision {
+        Some(revision) => format!("No branch, tag or commit is named {revision:?} in {repo}"),
+        None => format!("There is no commit in {repo}"),
+    };
+    let message = format!("{missing}, or this credential cannot see such a repository.");
+    Ok(found.map_err(|failure| failure.reworded(Reason::NotFound, message))?.sha)
+}
+
+/// The commits that `head` has and `base` lacks, newest first. An unknown `base` is a 500, so resolve it first.
+pub fn range(repo: &Repo, head: &str, base: Option<&str>) -> Route {
+    let route = repo.at("commits").query("sha", head).query_given("not", base);
+    route.query("stat", false).query("verification", false).query("files", false)
+}
+
+/// Whether `commit` is `head` or one of its ancestors.
+pub async fn contains(forge: Reader<'_>, repo: &Repo, head: &str, commit: &str) -> Result<bool> {
+    let beyond = forge.page::<IgnoredAny>(range(repo, commit, Some(head)), Paging::new(1, 1));
+    Ok(head == commit || beyond.await?.items.is_empty())
+}
+
+/// List commits, newest first, with the first line of each message.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListCommits {
+    #[serde(flatten)]
+    repo: Repo,
+    /// Branch, tag or commit; default branch if absent
+    #[serde(rename = "ref")]
+    revision: Option<RefName>,
+    /// Only commits that this ref lacks
+    base: Option<RefName>,
+    /// Only commits that touch this file or folder
+    path: Option<FilePath>,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl ReadTool for ListCommits {
+    const SPEC: Spec = Spec::new("list_commits", Toolset::Code, &[READ_REPOSITORY]);
+    type Output = Page<Commit>;
+
+    fn route(&self) -> Route {
+        self.repo.at("commits")
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<Page<Commit>> {
+        let (head, base) = try_join!(
+            resolve(forge, &self.repo, self.revision.as_deref()),
+            when(self.base.is_some(), resolve(forge, &self.repo, self.base.as_deref())),
+        )?;
+        let route = range(&self.repo, &head, base.as_deref());
+        let page: Page<RawCommit> = match &self.path {
+            None => forge.page(route, self.paging).await?,
+            // With a path the server ignores `limit`, and answers 404 where the list would be empty.
+            Some(path) => match forge.filtered_page(route.query("path", path), self.paging, |_| true).await {
+                Err(failure) if failure.reason == Reason::NotFound && base.is_some() => {
+                    forge.note("No commit in this range touches that path.");
+                    self.paging.slice(Vec::new())
+                }
+                page => page.map_err(|failure| {
+                    failure.reworded(Reason::NotFound, "No commit touches that path. See list_tree.")
+                })?,
+            },
+        };
+        Ok(page.map(|raw| raw.shown(raw.commit.message.lines().next().unwrap_or_default())))
+    }
+}
+
+/// Get one commit with its whole message and changed files, and optionally its diff.
+#[derive(Deserialize, JsonSchema)]
+pub struct GetCommit {
+    #[serde(flatten)]
+    repo: Repo,
+    /// Branch, tag or commit
+    #[serde(rename = "ref")]
+    revision: RefName,
+    #[serde(default)]
+    include: Vec<CommitPart>,
+    /// Only these files or folders
+    #[serde(default)]
+    paths: Vec<FilePath>,
+    /// next_offset of the diff's previous part
+    offset: Option<u64>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum CommitPart {
+    Diff,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct CommitDetail {
+    #[serde(flatten)]
+    commit: Commit,
+    html_url: Option<String>,
+    parents: Vec<String>,
+    stats: Option<Stats>,
+    files: Vec<TouchedFile>,
+    #[serde(flatten)]
+    diff: Option<Diff>,
+}
+
+impl ReadTool for GetCommit {
+    const SPEC: Spec = Spec::new("get_commit", Toolset::Code, &[READ_REPOSITORY]);
+    type Output = CommitDetail;
+
+    fn route(&self) -> Route {
+        self.repo.at("git/commits").segment(&self.revision).query("verification", false)
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<CommitDetail> {
+        let raw: RawCommit = forge.get(self.route()).await?;
+        let mut detail = CommitDetail {
+            commit: raw.shown(raw.commit.message.trim_end()),
+            html_url: raw.html_url,
+            parents: raw.parents.into_iter().map(|parent| parent.sha).collect(),
+            stats: raw.stats,
+            files: raw.files,
+            diff: None,
+        };
+        detail.files.retain(|file| {
+            self.paths.is_empty() || self.paths.iter().any(|path| is_within(&file.filename, path))
+        });
+        detail.files.sort_by(|a, b| a.filename.cmp(&b.filename));
+        if self.include.contains(&CommitPart::Diff) || self.offset > Some(0) {
+            let beside = json!(detail).to_string().len().min(forge.config().max_result_bytes / 2);
+            let route = self.repo.at("git/commits").segment(format_args!("{}.diff", raw.sha));
+            let lines = forge.download(route, 0).await?.lines();
+            detail.diff = Some(read_diff(forge, lines, &self.paths, self.offset, beside).await?);
+        }
+        Ok(detail)
+    }
+}

@@ -1,0 +1,114 @@
+use crate::support::*;
+
+scenarios!(
+    threads_span_reviews_and_take_replies,
+    a_reply_never_publishes_a_draft,
+    brings_a_branch_up_to_date,
+    a_conflicting_update_changes_nothing,
+    dismisses_a_review,
+);
+scenarios!([v17]: resolved_threads_can_be_left_out);
+
+async fn comment(w: &World, user: &User, event: &str, comments: Value) -> Value {
+    w.by(user).post("pulls/1/reviews", json!({"event": event, "body": "Read", "comments": comments})).await
+}
+
+async fn seed(w: &World) {
+    w.commit("main", &[("src/a.txt", "old\nsame\n")]).await;
+    w.pull_with("topic", &[("src/a.txt", "new\nsame\n"), ("b.txt", "b\n")]).await;
+    let comments = json!([
+        {"path": "src/a.txt", "new_position": 1, "body": "Why?"},
+        {"path": "src/a.txt", "old_position": 1, "body": "Keep this"},
+        {"path": "b.txt", "new_position": 1, "body": "Needed?"},
+    ]);
+    comment(w, &w.reader, "COMMENT", comments).await;
+}
+
+async fn threads_span_reviews_and_take_replies(w: World) {
+    seed(&w).await;
+    comment(&w, &w.admin, "COMMENT", json!([{"path": "src/a.txt", "new_position": 1, "body": "Speed"}]))
+        .await;
+    let threads = w.ok("list_review_threads", json!({"index": 1})).await;
+    threads.has(json!({"total": 3, "items": [
+        {"path": "b.txt"},
+        {"path": "src/a.txt", "line": 1, "side": "new", "resolved": false, "comments": [
+            {"body": "Why?", "user": {"login": w.reader.login}}, {"body": "Speed"},
+        ]},
+        {"path": "src/a.txt", "line": 1, "side": "old"},
+    ]}));
+
+    let reply =
+        json!({"index": 1, "comment_id": threads["items"][2]["comments"][0]["id"], "body": "It is gone"});
+    let made = w.ok("create_review_reply", reply).await;
+    w.ok("list_review_threads", json!({"index": 1, "path": "src", "offset": 1})).await.has(json!({"items": [
+        {"side": "old", "comments": [{"body": "Keep this"}, {"id": made["id"], "user": {"login": w.writer.login}}]},
+    ]}));
+    let elsewhere = json!({"index": 1, "comment_id": w.comment(1, "Not inline").await, "body": "Hm"});
+    w.failed("create_review_reply", elsewhere, "not_found").await.wrote_nothing();
+}
+
+async fn a_reply_never_publishes_a_draft(w: World) {
+    seed(&w).await;
+    let draft =
+        comment(&w, &w.writer, "PENDING", json!([{"path": "b.txt", "new_position": 1, "body": "Unsent"}]))
+            .await;
+    let threads = w.ok("list_review_threads", json!({"index": 1})).await;
+    assert!(!threads.text.contains("Unsent"), "{threads}");
+    let reply = json!({"index": 1, "comment_id": threads["items"][0]["comments"][0]["id"], "body": "Yes"});
+    match w.forgejo {
+        Some(_) => w.ok("create_review_reply", reply).await,
+        None => w.failed("create_review_reply", reply, "conflict").await,
+    };
+    w.by(&w.writer).holds(&format!("pulls/1/reviews/{}", draft["id"]), json!({"state": "PENDING"})).await;
+}
+
+async fn resolved_threads_can_be_left_out(w: World) {
+    seed(&w).await;
+    // No REST route resolves a thread.
+    let resolve = Fault::Rewrite(|comments| {
+        let is_b = |comment: &&mut Value| comment["path"] == "b.txt";
+        comments.as_array_mut().unwrap().iter_mut().find(is_b).unwrap()["resolver"] =
+            json!({"login": "alice"});
+    });
+    w.tap.inject(move |sent| sent.path().ends_with("/comments").then(|| resolve.clone()));
+    w.ok("list_review_threads", json!({"index": 1})).await.lists("resolved", json!([true, false, false]));
+    let open = w.ok("list_review_threads", json!({"index": 1, "unresolved": true})).await;
+    open.lists("path", json!(["src/a.txt", "src/a.txt"]));
+}
+
+async fn brings_a_branch_up_to_date(w: World) {
+    let pull = w.pull("topic").await;
+    let update = |sha: &str| json!({"index": 1, "expected_head_sha": sha});
+    w.ok("update_pull_request_branch", update(&pull.sha))
+        .await
+        .has(json!({"head_sha": pull.sha}))
+        .wrote_nothing();
+    let main = w.commit("main", &[("other.txt", "x")]).await;
+    w.failed("update_pull_request_branch", update(&main), "conflict").await.wrote_nothing();
+    w.by(&w.reader).failed("update_pull_request_branch", update(&pull.sha), "permission_denied").await;
+    let head = string(&w.ok("update_pull_request_branch", update(&pull.sha)).await["head_sha"]);
+    w.holds("git/commits/topic", json!({"sha": head, "parents": [{"sha": pull.sha}, {"sha": main}]})).await;
+}
+
+async fn a_conflicting_update_changes_nothing(w: World) {
+    let pull = w.pull("topic").await;
+    w.commit("main", &[("topic.txt", "other\n")]).await;
+    let update = json!({"index": 1, "expected_head_sha": pull.sha});
+    w.failed("update_pull_request_branch", update, "conflict").await.says("conflicts");
+    w.holds("branches/topic", json!({"commit": {"id": pull.sha}})).await;
+}
+
+async fn dismisses_a_review(w: World) {
+    w.pull("topic").await;
+    let remark = comment(&w, &w.reader, "COMMENT", json!([])).await;
+    let veto = comment(&w, &w.writer, "REQUEST_CHANGES", json!([])).await;
+    let dismiss = |review: &Value| {
+        let confirm = format!("dismiss review {}#{}", w.slug(), review["id"]);
+        json!({"index": 1, "id": review["id"], "message": "Fixed since", "confirm": confirm})
+    };
+    w.failed("dismiss_review", dismiss(&veto), "permission_denied").await.says("administrator");
+    let admin = w.by(&w.admin);
+    admin.failed("dismiss_review", dismiss(&remark), "conflict").await.wrote_nothing();
+    admin.ok("dismiss_review", dismiss(&veto)).await.has(json!({"id": veto["id"], "dismissed": true}));
+    admin.failed("dismiss_review", dismiss(&veto), "conflict").await.says("already dismissed");
+}
