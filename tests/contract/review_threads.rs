@@ -4,10 +4,11 @@ scenarios!(
     threads_span_reviews_and_take_replies,
     a_reply_never_publishes_a_draft,
     brings_a_branch_up_to_date,
+    an_update_of_a_fork_needs_leave_to_write_there,
     a_conflicting_update_changes_nothing,
     dismisses_a_review,
 );
-scenarios!([v17]: resolved_threads_can_be_left_out);
+scenarios!([v17]: resolved_threads_can_be_left_out, a_line_renumbered_by_blame_reads_back);
 
 async fn comment(w: &World, user: &User, event: &str, comments: Value) -> Value {
     w.by(user).post("pulls/1/reviews", json!({"event": event, "body": "Read", "comments": comments})).await
@@ -76,6 +77,19 @@ async fn resolved_threads_can_be_left_out(w: World) {
     open.lists("path", json!(["src/a.txt", "src/a.txt"]));
 }
 
+async fn a_line_renumbered_by_blame_reads_back(w: World) {
+    let pull = w.pull("topic").await;
+    let comments = json!([{"path": "topic.txt", "line": 3, "body": "Why?"}]);
+    let review = json!({"index": 1, "expected_head_sha": pull.sha, "event": "COMMENT", "body": "Read", "comments": comments});
+    w.tap.on("GET", "/comments", Fault::Rewrite(|comments| comments[0]["position"] = json!(1)));
+    w.call("create_review", review.clone()).await.is(json!({"outcome": "unverified"}));
+    let blamed = Fault::Rewrite(|comments| {
+        (comments[0]["position"], comments[0]["commit_id"]) = (json!(1), json!("a".repeat(40)));
+    });
+    w.tap.on("GET", "/comments", blamed);
+    w.ok("create_review", review).await;
+}
+
 async fn brings_a_branch_up_to_date(w: World) {
     let pull = w.pull("topic").await;
     let update = |sha: &str| json!({"index": 1, "expected_head_sha": sha});
@@ -88,6 +102,24 @@ async fn brings_a_branch_up_to_date(w: World) {
     w.by(&w.reader).failed("update_pull_request_branch", update(&pull.sha), "permission_denied").await;
     let head = string(&w.ok("update_pull_request_branch", update(&pull.sha)).await["head_sha"]);
     w.holds("git/commits/topic", json!({"sha": head, "parents": [{"sha": pull.sha}, {"sha": main}]})).await;
+}
+
+async fn an_update_of_a_fork_needs_leave_to_write_there(w: World) {
+    w.commit("main", &[("a.txt", "a\n")]).await;
+    let mut fork = w.by(&w.writer);
+    fork.post("forks", json!({})).await;
+    fork.org = w.writer.login.clone();
+    let sha = fork.commit("topic", &[("b.txt", "b\n")]).await;
+    w.commit("main", &[("c.txt", "c\n")]).await;
+    let head = format!("{}:topic", fork.org);
+    w.by(&w.writer).post("pulls", json!({"head": head, "base": "main", "title": "From afar"})).await;
+
+    let update = json!({"index": 1, "expected_head_sha": sha});
+    w.with("WRITE_REPOS", w.slug())
+        .failed("update_pull_request_branch", update.clone(), "write_gate_disabled")
+        .await;
+    let updated = w.ok("update_pull_request_branch", update).await;
+    fork.holds("branches/topic", json!({"commit": {"id": updated["head_sha"]}})).await;
 }
 
 async fn a_conflicting_update_changes_nothing(w: World) {

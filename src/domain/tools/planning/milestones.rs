@@ -9,7 +9,7 @@ use crate::domain::tools::issue_fields::{State, nothing_to_change, or_cleared};
 use crate::domain::tools::lookup::{milestones, require_milestone};
 use crate::domain::tools::prelude::*;
 
-/// The server has no way to unset a due date, but shows none for this year.
+/// Forgejo has no way to unset a due date, but shows none for this year.
 const NEVER: &str = "9999-06-30T12:00:00Z";
 
 text_argument!(
@@ -23,7 +23,7 @@ text_argument!(
 
 /// What a write asks for. It is also the request's body.
 #[skip_serializing_none]
-#[derive(Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 struct Wanted<'a> {
     title: Option<&'a str>,
     description: Option<&'a str>,
@@ -38,6 +38,7 @@ impl Wanted<'_> {
             .check_given("description", self.description, |seen, text| is(&seen.description, text))
             .check_given("state", self.state, |seen, state| is(&seen.state, state.into()))
             .check_given("due_on", self.due_on, |seen, due| match &seen.due_on {
+                Some(_) if due == NEVER => false,
                 // Gitea moves it to the end of the day.
                 Some(seen) => seen.get(..10) == due.get(..10) || instant(seen) == instant(due),
                 None => due == NEVER,
@@ -87,7 +88,7 @@ impl WriteTool for CreateMilestone {
                 }
             }))
         };
-        forge.apply(Mutation::create(self.route()).json(&wanted), read_back).await
+        forge.apply(Mutation::create(self.route()).json(wanted), read_back).await
     }
 }
 
@@ -141,18 +142,21 @@ impl WriteTool for UpdateMilestone {
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Milestone>> {
         let wanted = self.wanted()?;
-        let (before, ()) = try_join!(
+        let (before, (), server) = try_join!(
             require_milestone(*forge, &self.repo, self.id.get()),
             wanted.require_free_title(*forge, &self.repo, Some(self.id)),
+            forge.server(),
         )?;
-        // Gitea erases a due date that is left out.
+        // Gitea erases a due date that is left out, and in no other way.
         let wanted = Wanted { due_on: wanted.due_on.or(before.due_on.as_deref()), ..wanted };
+        let body =
+            Wanted { due_on: wanted.due_on.filter(|due| !(server.is_gitea() && *due == NEVER)), ..wanted };
         let read_back = async |_: Option<IgnoredAny>| {
             Ok(wanted
                 .verdict(Some(forge.get(self.route()).await?))
                 .touched(|seen| json!(seen) != json!(before)))
         };
-        forge.apply(Mutation::change(self.route()).json(&wanted).half_applies(), read_back).await
+        forge.apply(Mutation::change(self.route()).json(body).half_applies(), read_back).await
     }
 }
 

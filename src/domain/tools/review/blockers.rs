@@ -188,8 +188,11 @@ impl Facts<'_> {
     }
 
     fn official(&self, state: &'static str) -> impl Iterator<Item = &Review> {
-        let counts = |review: &Review| review.official == Some(true) && review.dismissed != Some(true);
-        self.reviews.iter().filter(move |review| review.state == state && counts(review))
+        // Dismissing takes back a verdict, but not a request.
+        let stands = move |review: &Review| review.dismissed != Some(true) || state == "REQUEST_REVIEW";
+        self.reviews
+            .iter()
+            .filter(move |review| review.state == state && review.official == Some(true) && stands(review))
     }
 
     fn judge_branches(&self, found: &mut Findings) {
