@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # A throwaway PostgreSQL on loopback for the watch store's tests: Debian's, installed on first use.
-#   .ci/postgres.sh start FOLDER PORT   prints the value for POSTGRES_URL
-#   .ci/postgres.sh stop FOLDER         also deletes what the server made there
+#   .ci/postgres.sh url            the value for POSTGRES_URL; POSTGRES_PORT changes its port
+#   .ci/postgres.sh start FOLDER
+#   .ci/postgres.sh stop FOLDER    also deletes what the server made there
 set -euo pipefail
 
-action=${1:?start or stop} folder=${2:?a folder for the server}
+action=${1-} folder=${2-} port=${POSTGRES_PORT:-25432}
 data=$folder/data
 
 programs() {
@@ -24,7 +25,7 @@ install_package() {
 }
 
 start() {
-  local port=${1:?a port} bin
+  local bin
   [[ -n $(programs) ]] || install_package >&2
   bin=$(programs)
   mkdir -p "$folder"
@@ -35,7 +36,6 @@ start() {
     --options "-p $port -k '$folder' -c listen_addresses=127.0.0.1 -c fsync=off"
   as_user "$bin/psql" --quiet --host "$folder" --port "$port" --username suite postgres \
     --command "ALTER ROLE suite PASSWORD 'throwaway'"
-  echo "postgres://suite:throwaway@127.0.0.1:$port/postgres"
 }
 
 stop() {
@@ -43,11 +43,12 @@ stop() {
     as_user "$(programs)/pg_ctl" stop --pgdata "$data" --mode immediate --silent
   fi
   rm -rf "$data" "$folder/log"
-  rmdir "$folder"
+  rmdir --ignore-fail-on-non-empty "$folder"
 }
 
-case $action in
-  start) start "${3-}" ;;
-  stop) stop ;;
-  *) echo "Usage: $0 start FOLDER PORT | stop FOLDER" >&2 && exit 2 ;;
+case $action:$folder in
+  url:) echo "postgres://suite:throwaway@127.0.0.1:$port/postgres" ;;
+  start:?*) start ;;
+  stop:?*) stop ;;
+  *) echo "Usage: $0 url | start FOLDER | stop FOLDER" >&2 && exit 2 ;;
 esac

@@ -1,8 +1,8 @@
 //! Calls per second, latency, processor time and memory of `serve --demo` on loopback, with tracing
 //! off and on: `cargo bench --bench serve_load`. Reads `/proc`, so it needs Linux.
 
-use std::error::Error;
-use std::fs;
+mod usage;
+
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
 use tokio::task::JoinSet;
-
-type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+use usage::{Result, peak_bytes, processor_ticks};
 
 const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_issue","arguments":{"owner":"acme","repo":"rocket","index":1}}}"#;
 const WARM_UP: Duration = Duration::from_secs(1);
@@ -112,16 +111,4 @@ async fn keep_calling(address: String, from: Instant) -> Result<Vec<Duration>> {
         }
     }
     Ok(latencies)
-}
-
-/// User and system time together.
-fn processor_ticks(process: u32) -> Result<f64> {
-    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
-    stat.split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()?)).sum()
-}
-
-fn peak_bytes(process: u32) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
-    Ok(peak.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
 }

@@ -9,6 +9,7 @@ pub mod envelope;
 pub mod failure;
 pub mod forgejo;
 pub mod git;
+pub mod logs;
 pub mod page;
 pub mod policy;
 pub mod prompts;

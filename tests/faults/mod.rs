@@ -1,6 +1,7 @@
 //! What a call reports when the server or the network misbehaves.
 
 mod board_cases;
+mod ci_cases;
 mod core_cases;
 mod git;
 mod git_sweep;

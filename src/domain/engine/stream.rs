@@ -36,6 +36,11 @@ impl<'a> Download<'a> {
         self.response.header(name)
     }
 
+    /// For a header that may hold more than ASCII.
+    pub fn header_bytes(&self, name: &str) -> Option<&[u8]> {
+        self.response.headers.get(name).map(HeaderValue::as_bytes)
+    }
+
     /// The size of the whole resource, if the server says.
     pub fn size(&self) -> Option<u64> {
         match self.header("content-range") {

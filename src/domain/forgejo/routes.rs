@@ -70,6 +70,15 @@ impl Repo {
         self.at("commits").segment(sha).at("status")
     }
 
+    pub fn job(&self, id: impl Display) -> Route {
+        self.at("actions/jobs").segment(id)
+    }
+
+    /// The web interface knows a run by its number, not its id.
+    pub fn run_page(&self, number: u64) -> Route {
+        Route::web(&self.owner).segment(&self.name).at("actions/runs").segment(number)
+    }
+
     pub fn run(&self, id: impl Display) -> Route {
         self.at("actions/runs").segment(id)
     }

@@ -1,6 +1,7 @@
 //! The tools, a file per area. `docs/architecture.md` shows how to add one.
 
 mod boards;
+mod ci_failures;
 mod code;
 mod comments;
 mod deletion;
@@ -11,6 +12,7 @@ mod inbox;
 mod issue_edits;
 mod issue_fields;
 mod issues;
+mod job_logs;
 mod labels;
 mod lookup;
 mod merges;
@@ -21,6 +23,7 @@ mod pull_edits;
 mod pulls;
 mod releases;
 mod repositories;
+mod reruns;
 mod review;
 mod review_posts;
 mod reviews;
@@ -50,6 +53,9 @@ pub const AREAS: &[fn() -> Vec<Entry>] = &[
     protections::tools,
     boards::tools,
     watches::tools,
+    ci_failures::tools,
+    job_logs::tools,
+    reruns::tools,
     git::tools,
     review::tools,
     code::tools,

@@ -95,8 +95,8 @@ impl Watches<'_> {
 fn next_look(pace: Pace, due: &DueCommit, commits: i64, now: Millis) -> Millis {
     let crowded = pace.poll.saturating_mul(commits.try_into().unwrap_or(u32::MAX)) / COMMITS_PER_POLL;
     let pause: Duration = pace.pause_after(span(due.active_since, now)).max(crowded);
-    let next = now.saturating_add(millis(pause));
-    let next = next - next % millis(pace.poll).max(1);
+    let (next, grid) = (now.saturating_add(millis(pause)), millis(pace.poll / 4).max(1));
+    let next = next.saturating_add((-next).rem_euclid(grid));
     if due.deadline > now { next.min(due.deadline) } else { next }
 }
 
@@ -114,7 +114,7 @@ mod tests {
         assert_eq!(pause(0, 1, MINUTE), 3000);
         assert_eq!(pause(2 * MINUTE, 1, MINUTE), 12_000);
         assert_eq!(pause(20 * MINUTE, 1, MINUTE), 30_000);
-        assert_eq!(pause(0, 1000, MINUTE), 48_000);
+        assert_eq!(pause(0, 1000, MINUTE), 50_250);
         assert_eq!(pause(20 * MINUTE, 1, 500), 500);
         assert_eq!(pause(0, 1, -500), 3000);
     }

@@ -2,6 +2,7 @@
 
 mod boards;
 mod cards;
+mod jobs;
 mod markup;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use crate::ports::credentials::Auth;
 use crate::ports::forgejo::Request;
 
 /// Patterns are from the instance's root. `:repo` is `-` on an owner's own pages.
-const AREAS: &[&[Route]] = &[ROUTES, boards::ROUTES, cards::ROUTES];
+const AREAS: &[&[Route]] = &[ROUTES, boards::ROUTES, cards::ROUTES, jobs::ROUTES];
 
 const ROUTES: &[Route] = &[
     Route::new("POST /user/login", Scope::None, Need::Anyone, sign_in),
