@@ -4,12 +4,16 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod inputs;
+mod meter;
 mod peer;
 mod process;
 mod replay;
+mod report;
 #[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod tour;
+mod upstream;
 
 use inputs::Inputs;
 
@@ -18,6 +22,7 @@ async fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["peer", program, peer] => peer::compare(program, peer, &mut Inputs::fresh()).await,
+        ["tools", program] => report::every_tool(program, &mut Inputs::fresh()).await,
         _ => println!("Run benches/run."),
     }
 }

@@ -7,13 +7,33 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-/// Processor time of all of a process's threads, user and system.
+/// Processor time, user and system, of a process's threads and of the programs that it has run.
 pub fn cpu_of(process: u32) -> Duration {
     let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
     let nanoseconds = threads.filter_map(|thread| {
         fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
     });
-    Duration::from_nanos(nanoseconds.sum())
+    // Children are counted in hundredths of a second.
+    let ticks: u64 = stat(process)[13..15].iter().map(|ticks| ticks.parse::<u64>().unwrap()).sum();
+    Duration::from_nanos(nanoseconds.sum()) + Duration::from_millis(ticks * 10)
+}
+
+/// The fields after the name, from the state on.
+fn stat(process: u32) -> Vec<String> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    stat.rsplit_once(") ").unwrap().1.split(' ').map(str::to_owned).collect()
+}
+
+/// Runs a command to its end, and gives its output and its processor time.
+pub fn run(command: &mut Command) -> (String, Duration) {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let output = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    while stat(child.id())[0] != "Z" {
+        std::thread::yield_now();
+    }
+    let cpu = cpu_of(child.id());
+    child.wait().unwrap();
+    (output, cpu)
 }
 
 pub fn peak_megabytes(process: u32) -> f64 {
