@@ -4,6 +4,7 @@ mod access;
 mod bounds;
 mod collector;
 mod isolation;
+mod progress;
 mod protocol;
 mod resources;
 mod shutdown;
