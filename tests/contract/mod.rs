@@ -6,6 +6,7 @@ mod boards;
 mod code_reading;
 mod code_writing;
 mod comments;
+mod day;
 mod files;
 mod gate;
 mod git;

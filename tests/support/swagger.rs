@@ -51,7 +51,9 @@ impl Swagger {
             let spanned = SPANNING.iter().find_map(|name| template.strip_suffix(name));
             let template = spanned.map_or(template.clone(), |start| format!("{start}**"));
             let parts = template.split(['{', '}']).enumerate();
-            let glob: String = parts.map(|(at, part)| if at % 2 == 0 { part } else { "?*" }).collect();
+            let wildcard = |name| if name == "diffType" { "{diff,patch}" } else { "?*" };
+            let glob: String =
+                parts.map(|(at, part)| if at % 2 == 0 { part } else { wildcard(part) }).collect();
             routes.add(GlobBuilder::new(&glob).literal_separator(true).build().unwrap());
         }
         Self { document, templates, routes: routes.build().unwrap(), validators: Mutex::default() }

@@ -69,6 +69,7 @@ impl<'a> Archive<'a> {
     /// Replaces `into` with the current file's next `length` bytes.
     pub async fn read(&mut self, length: u64, into: &mut Vec<u8>) -> Result<()> {
         into.clear();
+        into.reserve(usize::try_from(length).unwrap_or_default());
         self.take(length, |bytes| into.extend_from_slice(bytes)).await
     }
 
