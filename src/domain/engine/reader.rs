@@ -164,6 +164,8 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn server(self) -> Result<Server> {
+        // An answer from memory counts as a request, so that an outcome does not depend on earlier calls.
+        self.context.ledger().reached_out = true;
         let engine = self.context.engine;
         engine.facts.server.get_or_learn(engine.clock.now(), self.get(Route::api("version"))).await
     }
