@@ -17,6 +17,7 @@ scenarios!(
 );
 scenarios!(fake: a_job_that_appears_late_is_not_missed, a_head_that_moved_is_followed);
 scenarios!([v15, v17]: a_run_that_posts_no_status_counts);
+scenarios!([v17]: a_new_pull_request_is_not_green_on_its_pushes_checks);
 scenarios!([v11]: a_success_with_nothing_to_go_by_says_so);
 scenarios!([v17]: waiters_share_polls_only_with_their_own_credential, a_wait_ends_before_the_deadline, a_push_is_not_held_to_pull_request_checks);
 
@@ -117,6 +118,18 @@ async fn a_job_that_appears_late_is_not_missed(w: World) {
     w.status(&sha, "matrix", "success").await;
     w.fake().advance(Duration::from_secs(600));
     w.ok("wait_for_checks", now).await.has(json!({"state": "success"}));
+}
+
+async fn a_new_pull_request_is_not_green_on_its_pushes_checks(w: World) {
+    let w = w.with("SETTLE_MS", 600_000);
+    let sha = w.commit("topic", &[("topic.txt", "one")]).await;
+    w.status(&sha, "ci / lint (push)", "success").await;
+    w.fake().advance(Duration::from_secs(600));
+    w.post("pulls", json!({"head": "topic", "base": "main", "title": "Topic"})).await;
+    w.ok("wait_for_checks", json!({"ref": "topic", "wait_seconds": 0}))
+        .await
+        .has(json!({"state": "success"}));
+    w.ok("wait_for_checks", json!({"index": 1, "wait_seconds": 0})).await.has(json!({"state": "pending"}));
 }
 
 async fn a_head_that_moved_is_followed(w: World) {

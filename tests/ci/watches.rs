@@ -14,6 +14,7 @@ scenarios!(fake: a_moved_head_is_never_a_success, a_watch_waits_for_required_che
 scenarios!([v15, v17]: a_skipped_deploy_is_not_finished);
 scenarios!([v17]:
     a_watch_looks_once_more_before_it_expires,
+    a_watch_on_an_old_green_gives_new_runs_time_to_appear,
     an_outage_at_the_deadline_loses_no_verdict,
     events_that_do_not_fit_are_not_lost,
     watches_of_one_commit_share_a_look,
@@ -156,6 +157,18 @@ async fn a_watch_looks_once_more_before_it_expires(w: World) {
     later(8 * 24 * 60).await;
     start(&w, json!({"ref": "main"})).await;
     w.ok("cicd_events", json!({"after": 0})).await.has(json!({"events": []}));
+}
+
+async fn a_watch_on_an_old_green_gives_new_runs_time_to_appear(w: World) {
+    let w = w.with("POLL_MS", 600_000).with("SETTLE_MS", 120_000);
+    let sha = bare_commit(&w, "one").await;
+    w.status(&sha, "test", "success").await;
+    w.fake().advance(Duration::from_secs(600));
+    start(&w, json!({"ref": "main"})).await;
+    w.ok("cicd_events", json!({})).await.has(json!({"events": []}));
+    // Long before the next poll.
+    later(3).await;
+    w.ok("cicd_events", json!({})).await.has(json!({"events": [{"kind": "ci_run_succeeded"}]}));
 }
 
 async fn an_outage_at_the_deadline_loses_no_verdict(w: World) {

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub use arguments::{Expect, PullOrRef};
 pub use gather::{gather, runs_of_commit};
 pub use polling::{Patience, Poll, SharedPolls};
-pub use subject::{Head, Subject, required_contexts};
+pub use subject::{Head, Subject};
 pub use verdict::{Assessment, Check, Demands, Observation, State, job_address, matcher};
 
 pub const MAY_GROW: &str =

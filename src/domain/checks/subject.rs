@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::arguments::{Repo, is_sha};
@@ -23,6 +24,8 @@ pub struct Head {
     pub sha: String,
     /// The globs that branch protection requires.
     pub required: Vec<String>,
+    /// When the pull request was opened, which sets off runs of its own.
+    pub opened_at: Option<Timestamp>,
 }
 
 /// Unlike the protection rule itself, this is shown to every reader.
@@ -44,12 +47,12 @@ struct Tip {
 impl GuardedBranch {
     fn into_head(self) -> Head {
         let required = if self.enable_status_check { self.status_check_contexts } else { Vec::new() };
-        Head { sha: self.commit.id, required }
+        Head { sha: self.commit.id, required, opened_at: None }
     }
 }
 
 /// The contexts that a pull request into `branch` must pass.
-pub async fn required_contexts(forge: Reader<'_>, repo: &Repo, branch: &str) -> Result<Vec<String>> {
+async fn required_contexts(forge: Reader<'_>, repo: &Repo, branch: &str) -> Result<Vec<String>> {
     let branch = forge.find::<GuardedBranch>(repo.branch(branch)).await?;
     Ok(branch.map(|branch| branch.into_head().required).unwrap_or_default())
 }
@@ -61,7 +64,8 @@ impl Subject {
                 let pull: Pull = forge.get(repo.pull(index)).await?;
                 Reason::NotFound.unless(is_sha(&pull.head.sha), || "The pull request has no head commit.")?;
                 let required = required_contexts(forge, repo, &pull.base.reference).await?;
-                Ok(Head { sha: pull.head.sha, required })
+                let opened_at = pull.created_at.and_then(|time| time.parse().ok());
+                Ok(Head { sha: pull.head.sha, required, opened_at })
             }
             Self::Ref(name) => head_of_ref(forge, repo, name).await,
         }
@@ -88,7 +92,7 @@ async fn head_of_ref(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Head>
         let message = format!("{repo} has no branch, tag or commit {name:?}, or this user cannot see it.");
         failure.reworded(Reason::NotFound, message)
     })?;
-    Ok(Head { sha: commit.id, required: Vec::new() })
+    Ok(Head { sha: commit.id, required: Vec::new(), opened_at: None })
 }
 
 impl fmt::Display for Subject {

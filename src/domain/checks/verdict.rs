@@ -70,6 +70,16 @@ pub struct Assessment {
     pub may_grow: bool,
 }
 
+impl Assessment {
+    /// Keeps a success back for `left`, while runs that have only just been set off may be unplanned.
+    pub fn held_for(self, left: Duration) -> Self {
+        if left.is_zero() || (self.state != State::Success && self.settles_in.is_none()) {
+            return self;
+        }
+        Self { state: State::Pending, settles_in: self.settles_in.max(Some(left)), may_grow: false, ..self }
+    }
+}
+
 impl Check {
     /// A `warning` is a failure here, though the verdict holds it back while anything is pending.
     pub fn standing(&self) -> State {
@@ -214,7 +224,12 @@ impl Observation {
             self.runs.iter().flatten().filter(|run| run.concerns_its_commit()).map(|run| &run.created);
         let times = self.statuses.iter().map(|status| &status.created_at).chain(of_runs);
         let newest = times.filter_map(|time| time.as_deref()?.parse::<Timestamp>().ok()).max();
-        newest.map_or(Duration::MAX, |newest| self.at.duration_since(newest).try_into().unwrap_or_default())
+        self.time_since(newest)
+    }
+
+    /// What has no time is long past.
+    pub fn time_since(&self, time: Option<Timestamp>) -> Duration {
+        time.map_or(Duration::MAX, |time| self.at.duration_since(time).try_into().unwrap_or_default())
     }
 }
 

@@ -57,6 +57,9 @@ pub async fn open<'a>(forge: Reader<'a>, repo: &Repo, place: Place) -> Result<Lo
         if failure.reason == Reason::NotFound && failure.evidence.is_empty() {
             failure.message += " A job also has no log before it starts, and after its log expires.";
         }
+        if failure.reason == Reason::UpstreamError && server.is_gitea() {
+            failure.message += " Gitea also answers so for a job that does not exist.";
+        }
         failure
     })?;
     // A sign-in page in front of the instance must not pass for a log.

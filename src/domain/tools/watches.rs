@@ -63,7 +63,9 @@ impl Wait<'_> {
             let (looked, observation) = self.poll.look(since).await?;
             self.looked = looked;
             let demands = Demands { required: &self.head.required, expected: &self.expected };
-            let judged = observation.judge(demands, self.forge.config().pace.settle);
+            let settle = self.forge.config().pace.settle;
+            let unsettled = settle.saturating_sub(observation.time_since(self.head.opened_at));
+            let judged = observation.judge(demands, settle).held_for(unsettled);
             let would_end = is_last || matches!(judged.state, State::Success | State::Failure);
             let head =
                 when(would_end && self.subject.can_move(), self.subject.head(self.forge, self.repo)).await?;

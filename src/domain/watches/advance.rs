@@ -68,7 +68,15 @@ impl Watches<'_> {
     ) -> Result<Option<Ending>> {
         let (_, observation) = poll.look(since).await?;
         let settle = self.forge.config().pace.settle;
-        let judge = |required| observation.judge(Demands { required, expected: &plan.expect }, settle);
+        // A commit that passed on another branch looks green until this push has its own runs.
+        let unsettled = if is_last {
+            Duration::ZERO
+        } else {
+            settle.saturating_sub(span(watch.active_since, self.now()))
+        };
+        let judge = |required| {
+            observation.judge(Demands { required, expected: &plan.expect }, settle).held_for(unsettled)
+        };
         let so_far = judge(&[]);
         if let Some(left) = so_far.settles_in.filter(|_| !is_last) {
             self.ask(self.store.hasten(watch.id, self.now() + millis(left))).await?;
