@@ -116,6 +116,9 @@ async fn templates_and_prompts_follow_the_toolsets() {
 
     let mut all = Host::ready(binary(&["mcp"], [("TOOLSETS", "all")])).await;
     assert_eq!(names(&mut all, "resources/templates/list", "resourceTemplates").await.len(), 6);
+    // A prompt that names a tool which does not exist would be missing here.
+    let prompts = names(&mut all, "prompts/list", "prompts").await;
+    assert_eq!(prompts, ["triage_issues", "review_pull_request", "fix_ci", "delivery_loop"]);
 }
 
 #[tokio::test]
