@@ -1,14 +1,60 @@
 //! The delivery loop: commit and push in one call, and hear later how CI ended.
 
+use crate::ci::quick;
 use crate::support::git_host::GitFault;
 use crate::support::workbench::{Workbench, write};
 use crate::support::*;
 
+scenarios!([real]: fails_is_fixed_and_deploys);
 scenarios!([v17, real]: a_rejected_push_keeps_the_commit_and_can_be_tried_again);
 scenarios!([v17]: commits_nothing_that_could_not_be_delivered, opens_no_watch_for_a_push_in_doubt);
 
+const ERROR: &str = "error[E0425]: cannot find value `fuel` in this scope";
+
 fn start(message: &str) -> Value {
     json!({"dir": "rocket", "message": message})
+}
+
+fn workflow(job: &str) -> String {
+    format!("name: ci\non: push\njobs:\n  {job}:\n    runs-on: docker\n    steps:\n      - run: make {job}\n")
+}
+
+/// Plays the runner for the job that a start set off, and gives the watch's event.
+async fn event_after(b: &Workbench, started: &Answer, result: &str, log: &str) -> Value {
+    let watch = &started["watch_id"];
+    b.ok("cicd_events", json!({"watch_id": watch})).await.has(json!({"events": [], "open_watches": 1}));
+    b.run_job(result, log).await;
+    let events = b.ok("cicd_events", json!({"wait_seconds": 20})).await;
+    events.has(
+        json!({"events": [{"watch_id": watch, "sha": started["sha"], "repo": b.slug()}], "open_watches": 0}),
+    );
+    events["events"][0].clone()
+}
+
+async fn fails_is_fixed_and_deploys(w: World) {
+    let b = Workbench::cloned(quick(&w)).await;
+    b.write(".gitea/workflows/ci.yml", workflow("test"));
+    b.write("src/main.rs", "fn main() { fuel }\n");
+    let broken = b.accepted("cicd_start", start("Add the engine")).await;
+    broken.has(json!({"accepted": true, "branch": "main", "sha": b.remote("main").await}));
+    let noise = "   Compiling something v1.0.0\n".repeat(500);
+    let log = format!("{noise}{ERROR}\n --> src/main.rs:1:13\n{noise}");
+    assert_eq!(event_after(&b, &broken, "failure", &log).await["kind"], "ci_run_failed");
+    let failures = b.ok("get_ci_failures", json!({"ref": broken["sha"]})).await;
+    let excerpt = string(&failures["failures"][0]["excerpt"]);
+    assert!(
+        excerpt.contains(ERROR) && excerpt.contains("src/main.rs:1:13") && excerpt.len() < 2048,
+        "{failures}"
+    );
+
+    b.write("src/main.rs", "fn main() {}\n");
+    let fixed = b.accepted("cicd_start", start("Fix the engine")).await;
+    assert_eq!(event_after(&b, &fixed, "success", "ok").await["kind"], "ci_run_succeeded");
+
+    b.write(".gitea/workflows/ci.yml", workflow("deploy"));
+    let launch =
+        b.accepted("cicd_start", json!({"dir": "rocket", "message": "Launch", "kind": "deploy"})).await;
+    assert_eq!(event_after(&b, &launch, "success", "live").await["kind"], "deploy_finished");
 }
 
 async fn a_rejected_push_keeps_the_commit_and_can_be_tried_again(w: World) {
