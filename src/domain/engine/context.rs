@@ -117,9 +117,16 @@ impl<'a> Context<'a> {
     /// Explains a reply that is not a success. A body that fails to arrive only costs the detail.
     pub(super) async fn refusal(&self, deadline: Instant, route: &Route, mut response: Response) -> Failure {
         let body = self.until(deadline, collect(&mut response, MAX_ERROR_BYTES)).await.flatten();
+        let body = body.unwrap_or_default();
+        // A proxy whose backend has gone may answer 404 to everything, and that would pass for a deletion.
+        let is_foreign =
+            response.status == StatusCode::NOT_FOUND && !route.is_web() && !body.starts_with(b"{");
+        if is_foreign && self.ledger().reply_lost {
+            return forgejo::explain_status(response.status.as_u16());
+        }
         let has_password = self.admitted.credential.password().is_some();
         web::explain(route, &response, has_password)
-            .unwrap_or_else(|| forgejo::explain(route, &response, &body.unwrap_or_default()))
+            .unwrap_or_else(|| forgejo::explain(route, &response, &body))
     }
 }
 

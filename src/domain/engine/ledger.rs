@@ -38,6 +38,8 @@ pub struct Ledger {
     pub pending: bool,
     pub writes_confirmed: usize,
     pub reached_out: bool,
+    /// A write got no good reply, so only what reads back can show that it applied.
+    pub reply_lost: bool,
     /// The repository that a working copy turned out to belong to, for the audit line.
     pub late_target: Option<String>,
     request: RequestReport,
@@ -64,6 +66,7 @@ impl Ledger {
             pending: false,
             writes_confirmed: 0,
             reached_out: false,
+            reply_lost: false,
             late_target: None,
             request: envelope.request.clone(),
             status: None,

@@ -98,6 +98,7 @@ impl<'a> Writer<'a> {
         read_back: impl FnOnce(Option<A>) -> F,
     ) -> Result<Verified<T>> {
         self.context.ledger().phase = Phase::ReadBack;
+        self.context.ledger().reply_lost = matches!(delivery, Err(Miss::Lost(_)));
         let judged = match delivery {
             Err(Miss::Rejected(cause)) => return Err(cause),
             Ok(ack) => {
@@ -118,7 +119,7 @@ impl<'a> Writer<'a> {
     fn settle<T>(self, mutation: &Mutation, judged: Judged<T>) -> Result<Verified<T>> {
         let mut ledger = self.context.ledger();
         ledger.planned.retain(|field| !mutation.fields.contains(field));
-        ledger.phase = Phase::Preflight;
+        (ledger.phase, ledger.reply_lost) = (Phase::Preflight, false);
         match judged {
             Ok(seen) => {
                 ledger.writes_confirmed += 1;
