@@ -21,14 +21,15 @@ const SCOPE_AREAS: &[&str] = &[
 ];
 
 /// A phrase of Forgejo's or Gitea's in lower case, and what it means. The first match wins.
+/// Messages quote the names of branches, files and users, so no phrase is a single word.
 const KNOWN_CAUSES: &[(&str, Reason, &str)] = &[
     (
-        "archived",
+        "is archived",
         Reason::Conflict,
         "The repository is archived, so it is read-only until an owner unarchives it.",
     ),
     (
-        "otp",
+        "provided otp",
         Reason::CredentialRejected,
         "This account uses two-factor sign-in, so a password is not enough. Use a token.",
     ),
@@ -79,7 +80,7 @@ const KNOWN_CAUSES: &[(&str, Reason, &str)] = &[
     ("must be repo admin", Reason::PermissionDenied, "Only an administrator of the repository may do that."),
     ("already forked", Reason::Conflict, "That owner already has a fork of it, under another name."),
     ("push out of date", Reason::Conflict, "The base branch moved during the merge. Try again."),
-    ("pushrejected", Reason::Conflict, "A hook or a branch rule rejected the push."),
+    ("pushrejected ", Reason::Conflict, "A hook or a branch rule rejected the push."),
     (
         "won't sign",
         Reason::Conflict,
@@ -101,7 +102,8 @@ const KNOWN_CAUSES: &[(&str, Reason, &str)] = &[
     ("assignee does not exist", Reason::ValidationFailed, "An assignee does not exist."),
     ("doesn't have acces", Reason::ValidationFailed, "An assignee has no access to this repository."),
     ("input required", Reason::ValidationFailed, "The workflow has a required input that was not given."),
-    ("locked", Reason::PermissionDenied, "The conversation is locked, or its owner has blocked this user."),
+    ("locked issue", Reason::PermissionDenied, "The conversation is locked."),
+    ("user is blocked", Reason::PermissionDenied, "The owner or the author has blocked this user."),
     ("name is reserved", Reason::ValidationFailed, "Forgejo reserves that name. Choose another."),
     (
         "pattern is not allowed",
@@ -123,7 +125,7 @@ pub fn explain(route: &Route, response: &Response, body: &[u8]) -> Failure {
     });
     match (status, known) {
         (300..400, _) => redirect(response),
-        (403, _) if said.contains("scope") => missing_scope(&said),
+        (403, _) if said.contains("required scope") || said.contains("token scope") => missing_scope(&said),
         (429, _) => rate_limit(response),
         (400..500, Some((_, reason, message))) => reason.because(*message),
         (404 | 410, _) => Reason::NotFound.because(format!(
