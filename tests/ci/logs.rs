@@ -12,6 +12,7 @@ scenarios!([v11, v15, v16, real]: a_private_log_needs_a_password_only_without_jo
 scenarios!([v15, v16, v17, real]: explains_a_run_by_its_id, reruns_a_finished_run);
 scenarios!([v16, v17, real]: reruns_one_job);
 scenarios!([v17]: a_huge_line_and_a_token_do_not_get_in_the_way, a_dispatched_run_is_explained_too);
+scenarios!([v11, v17, stdio, real]: logs_as_other_programs_write_them);
 
 const ERROR: &str =
     "\x1b[1;31merror[E0425]\x1b[0m: cannot find value `tank` in this scope\n --> src/fuel.rs:4:5\n";
@@ -139,6 +140,32 @@ async fn a_huge_line_and_a_token_do_not_get_in_the_way(w: World) {
     assert!(answer.text.len() < 2000, "{answer}");
     let found = w.ok("get_job_log", json!({"job_id": answer["failures"][0]["job_id"], "q": "needle"})).await;
     assert!(found.says("1: …é").says("éneedlex").text.len() < 3000, "{found}");
+}
+
+async fn logs_as_other_programs_write_them(w: World) {
+    let (start, end) = w.writer.token.split_at(4);
+    let highlighted = format!("{}\x1b[31m{start}\x1b[0m{end}\n", "y".repeat(210));
+    let progress = "fetching 1%\rfetching 100%\n";
+    failed_run(&w, &format!("{progress}ValueError: no fuel\r\n{highlighted}")).await;
+    let answer = w.ok("get_ci_failures", json!({"ref": "main"})).await;
+    answer.says("fetching 100%\nValueError: no fuel\ny").says("y****");
+}
+
+#[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+async fn a_50_mb_log_is_explained_in_bounded_memory() {
+    let w = World::on_loopback().await.with("TIMEOUT_MS", 120_000);
+    failed_run(&w, ERROR).await;
+    let (mut host, asked) = (w.host().await, json!({"owner": w.org, "repo": w.repo, "ref": "main"}));
+    host.call("get_ci_failures", asked.clone()).await.has(json!({"failures": [{"first_line": 1}]}));
+    let before = host.peak_memory();
+    let wide = (noise(1) + &"x".repeat(13_000) + "\n").repeat(3000);
+    let log = wide + &"x".repeat(11_000_000) + "\n" + ERROR + &noise(2000);
+    assert!(log.len() > 50_000_000);
+    w.tap.on("GET", "/logs", Fault::Answer(200, Vec::new(), log.into()));
+    host.call("get_ci_failures", asked).await.has(json!({"failures": [{"first_line": 6002}]})).says("`tank`");
+    let grown = host.peak_memory() - before;
+    assert!(grown < 10 << 20, "grew by {grown} bytes");
 }
 
 async fn reruns_a_finished_run(w: World) {

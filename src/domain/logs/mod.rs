@@ -11,6 +11,7 @@ pub use self::errors::{ErrorFinder, Finding};
 pub use self::source::{Place, has_job_ids, job_at, open};
 use super::engine::{Lines, Piece};
 use super::failure::Result;
+use super::text::Secrets;
 
 /// `2027-01-31T09:00:00.0000000Z` and a space.
 const STAMP_BYTES: usize = 29;
@@ -19,19 +20,22 @@ const ESCAPE: u8 = 0x1b;
 /// A log without its timestamps and colours, read in bounded memory.
 pub struct Log<'a> {
     lines: Lines<'a>,
+    secrets: &'a Secrets,
     /// The number, from 1, of the line that the latest piece belongs to.
     pub line: u64,
 }
 
 impl Log<'_> {
     pub async fn next(&mut self) -> Result<Option<Piece>> {
-        let piece = self.lines.next().await?.map(clean);
+        let piece =
+            self.lines.next().await?.map(|piece| clean(piece, |plain| self.secrets.mask_bytes(plain)));
         self.line += u64::from(piece.as_ref().is_some_and(|piece| piece.starts_line));
         Ok(piece)
     }
 }
 
-fn clean(Piece { mut bytes, starts_line }: Piece) -> Piece {
+/// A colour code may have split a secret, so `mask` gets the text once those are gone.
+fn clean(Piece { mut bytes, starts_line }: Piece, mask: impl FnOnce(&mut [u8])) -> Piece {
     let is_stamped = |stamp: &[u8]| matches!(stamp, [b'0'..=b'9', _, _, _, b'-', .., b'Z', b' ']);
     if starts_line && bytes.get(..STAMP_BYTES).is_some_and(is_stamped) {
         bytes = bytes.slice(STAMP_BYTES..);
@@ -39,7 +43,8 @@ fn clean(Piece { mut bytes, starts_line }: Piece) -> Piece {
     if memchr::memchr2(ESCAPE, b'\r', &bytes).is_none() {
         return Piece { bytes, starts_line };
     }
-    let plain = strip_bytes(&bytes).into_vec();
+    let mut plain = strip_bytes(&bytes).into_vec();
+    mask(&mut plain);
     // A progress bar draws over itself, and only its last state was ever seen.
     let mut drawn = plain.split(|byte| b"\r\n".contains(byte));
     let seen = drawn.rfind(|text| !text.is_empty()).unwrap_or_default();
@@ -72,7 +77,7 @@ mod tests {
                 "no stamp, and\ta tab in a line of some length",
             ),
         ] {
-            assert_eq!(clean(Piece { bytes: raw.into(), starts_line: true }).bytes, seen);
+            assert_eq!(clean(Piece { bytes: raw.into(), starts_line: true }, |_| {}).bytes, seen);
         }
     }
 

@@ -65,7 +65,7 @@ pub async fn open<'a>(forge: Reader<'a>, repo: &Repo, place: Place) -> Result<Lo
     // A sign-in page in front of the instance must not pass for a log.
     match download.header("content-type").is_some_and(|kind| kind.starts_with("text/html")) {
         true => Err(web::unrecognised(&route)),
-        false => Ok(Log { lines: download.lines(), line: 0 }),
+        false => Ok(Log { lines: download.lines(), secrets: forge.secrets(), line: 0 }),
     }
 }
 

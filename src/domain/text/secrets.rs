@@ -24,8 +24,12 @@ impl Secrets {
             match auth {
                 Auth::Anonymous => {}
                 Auth::Token(token) => add(token.expose_secret(), SHORTEST_TOKEN),
-                Auth::Basic { password, .. } => {
-                    add(password.expose_secret(), SHORTEST_PASSWORD);
+                Auth::Basic { user, password } => {
+                    match password.expose_secret() {
+                        // With these, Forgejo takes the user name for a token.
+                        "" | "x-oauth-basic" => add(user, SHORTEST_TOKEN),
+                        password => add(password, SHORTEST_PASSWORD),
+                    }
                     let header = auth.header_value().unwrap_or_default();
                     add(header.expose_secret().trim_start_matches("Basic "), SHORTEST_TOKEN);
                 }
