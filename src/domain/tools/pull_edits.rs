@@ -75,6 +75,13 @@ impl WriteTool for CreatePullRequest {
     }
 }
 
+/// Whether the user has been asked for a review, and has given no verdict since.
+fn is_awaited(reviews: &[Review], login: &str) -> bool {
+    let theirs = reviews.iter().filter(|review| includes(review.user.as_slice(), login));
+    let standing = theirs.filter(|review| !matches!(&*review.state, "COMMENT" | "PENDING"));
+    standing.max_by_key(|review| review.id).is_some_and(|review| review.state == "REQUEST_REVIEW")
+}
+
 async fn request_reviews(
     forge: Writer<'_>,
     route: Route,
@@ -84,12 +91,19 @@ async fn request_reviews(
     let mutation =
         Mutation::change(route.clone().at("requested_reviewers").post()).json(json!({"reviewers": logins}));
     let read_back = async |_: Option<IgnoredAny>| {
-        let all_asked = |pull: &Pull| {
-            logins
-                .iter()
-                .all(|login| includes(pull.requested_reviewers.as_deref().unwrap_or_default(), login))
-        };
-        let verdict = Verdict::of(forge.get::<Pull>(route).await?).check("reviewers", all_asked);
+        let is_listed =
+            |pull: &Pull, login| includes(pull.requested_reviewers.as_deref().unwrap_or_default(), login);
+        // The list also holds those who have given their verdict, so only the reviews show that one is asked again.
+        let asks_again = logins.iter().any(|login| is_listed(before, login));
+        let (pull, reviews) = try_join!(
+            forge.get::<Pull>(route.clone()),
+            when(asks_again, forge.all::<Review>(route.clone().at("reviews")))
+        )?;
+        let verdict = Verdict::of(pull).check("reviewers", |seen| {
+            logins.iter().all(|login| {
+                is_listed(seen, login) && reviews.as_ref().is_none_or(|reviews| is_awaited(reviews, login))
+            })
+        });
         Ok(verdict.touched(|seen| seen.requested_reviewers != before.requested_reviewers))
     };
     when(!logins.is_empty(), forge.apply(mutation.half_applies().covering(&["reviewers"]), read_back)).await
@@ -184,6 +198,12 @@ impl WriteTool for UpdatePullRequest {
         Reason::Conflict.unless(
             !before.is_merged() || (self.state.is_none() && self.base.is_none()),
             || "The pull request is merged, so its state and base can no longer change.",
+        )?;
+        // The server writes the other fields and the state first, and only then refuses the base.
+        let ends_open = self.state.map_or(before.is_open(), |state| state == State::Open);
+        Reason::Conflict.unless(
+            ends_open || wanted.base.is_none_or(|base| base == before.base.reference),
+            || "A closed pull request's base cannot change. Change `base` while it is open.",
         )?;
         assignees.require(wanted.assignees.unwrap_or_default(), before.fields().assignees)?;
         reviewers.require(&self.reviewers, before.requested_reviewers.as_deref().unwrap_or_default())?;
