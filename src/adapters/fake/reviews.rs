@@ -136,7 +136,7 @@ impl State {
         let pull = self.pull(issue)?.1;
         let hunks =
             pull.changes().iter().find(|change| change.path() == place.path).map(|change| change.hunks());
-        let hunk = String::from_utf8_lossy(&hunks.unwrap_or_default()).into_owned();
+        let hunk = up_to(&String::from_utf8_lossy(&hunks.unwrap_or_default()), &place).unwrap_or_default();
         let (body, commit) = (std::mem::take(&mut place.body), pull.tip.sha.clone());
         self.add_comment(issue, doer, body, Kind::Code(Anchor { review, place, commit, hunk }))
     }
@@ -197,6 +197,29 @@ impl State {
         let span = self.since(Version::V16, || json!({"extra_lines_count": place.extra_lines_count}));
         joined([self.comment_core_json(comment), own, span])
     }
+}
+
+/// The hunk that holds a comment's line, as far as that line.
+fn up_to(hunks: &str, place: &Inline) -> Option<String> {
+    let (wanted, sign, other) = if place.old_position > 0 {
+        (place.old_position, " -", '+')
+    } else {
+        (place.new_position, " +", '-')
+    };
+    let (mut kept, mut next) = (Vec::new(), 0);
+    for line in hunks.lines() {
+        if line.starts_with("@@") {
+            kept.clear();
+            next = line.split_once(sign)?.1.split([',', ' ']).next()?.parse().ok()?;
+        } else if !line.starts_with([other, '\\']) {
+            next += 1;
+        }
+        kept.push(line);
+        if next > wanted {
+            return (kept.len() > 1).then(|| kept.join("\n"));
+        }
+    }
+    None
 }
 
 fn addressed<'a>(state: &'a State, call: &Call) -> Outcome<&'a Review> {

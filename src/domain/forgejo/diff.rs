@@ -88,6 +88,14 @@ pub fn hunk_header(line: &[u8]) -> Option<Hunk> {
     Some(Hunk { old: range(words.next()?)?, new: range(words.next()?.strip_prefix(b"+")?)? })
 }
 
+/// The number, on the new side, of the line at which a cut hunk ends. Its header may count more lines than follow.
+pub fn last_new_line(hunk: &str) -> Option<u64> {
+    let mut lines = hunk.lines();
+    let start = *hunk_header(lines.next()?.as_bytes())?.new.start();
+    let shown = lines.filter(|line| !line.starts_with(['-', '\\'])).count() as u64;
+    start.checked_add(shown.checked_sub(1)?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -75,6 +75,8 @@ pub struct PostedComment {
     #[serde(default, deserialize_with = "or_default")]
     pub original_position: u64,
     pub commit_id: Option<String>,
+    /// The diff as it was reviewed, up to the comment's line.
+    pub diff_hunk: Option<String>,
     pub user: Option<Person>,
     pub resolver: Option<Person>,
     pub created_at: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::forgejo::diff::is_within;
+use crate::domain::forgejo::diff::{is_within, last_new_line};
 use crate::domain::tools::comments::require_text;
 use crate::domain::tools::prelude::*;
 use crate::domain::tools::review_posts::{PENDING, PostedComment, Side, require_no_draft};
@@ -75,8 +75,14 @@ impl ReadTool for ListReviewThreads {
         let mut reviews = forge.all::<Review>(self.route()).await?;
         reviews.retain(|review| review.state != PENDING);
         let mut threads = BTreeMap::new();
-        for (_, comment) in comments_of(forge, self.route(), &reviews).await? {
+        for (review, comment) in comments_of(forge, self.route(), &reviews).await? {
             let (path, line, side) = comment.place();
+            // From Forgejo 15, the position is the line's number in the commit that last changed it.
+            let hunk = comment
+                .diff_hunk
+                .as_deref()
+                .filter(|_| side == Side::New && comment.commit_id != review.commit_id);
+            let line = hunk.and_then(last_new_line).unwrap_or(line);
             // Resolving a thread marks its first comment.
             let resolved = comment.resolver.is_some();
             let first = Thread { path: path.to_owned(), line, side, resolved, comments: Vec::new() };
