@@ -114,7 +114,12 @@ impl ReadTool for ListNotifications {
                     let repo = thread.repository.as_ref().and_then(RepoRef::parse);
                     repo.is_some_and(|repo| repo.owner.eq_ignore_ascii_case(owner))
                 };
-                forge.filtered_page(self.route(), self.paging, is_theirs).await?
+                let page = forge.filtered_page(self.route(), self.paging, is_theirs).await?;
+                // A misspelt owner must not look like one with nothing new.
+                let exists =
+                    when(page.total == Some(0), forge.get::<IgnoredAny>(Route::api("users").segment(owner)));
+                forge.optional("whether that owner exists", exists.await)?;
+                page
             }
             None => forge.page(self.route(), self.paging).await?,
         };
