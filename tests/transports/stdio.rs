@@ -74,6 +74,9 @@ async fn an_unknown_tool_or_method_is_a_protocol_error() {
     assert_eq!(misspelt["error"]["code"], -32602);
     assert!(string(&misspelt["error"]["message"]).contains("list_issues"), "{misspelt}");
     assert_eq!(host.request("tools/paint", json!({})).await["error"]["code"], -32601);
+    for method in ["tools/call", "resources/read", "prompts/get"] {
+        assert_eq!(host.request(method, json!({})).await["error"]["code"], -32602, "{method}");
+    }
 }
 
 #[tokio::test]
