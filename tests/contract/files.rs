@@ -10,7 +10,7 @@ scenarios!(
     a_long_file_reads_on_without_breaking_an_emoji,
     a_missing_file_or_ref_is_not_found,
 );
-scenarios!([v17, real]: a_file_too_large_for_the_contents_route_still_reads);
+scenarios!([v17, stdio, real]: a_file_too_large_for_the_contents_route_still_reads);
 scenarios!([v17]: names_a_symlink_and_a_submodule);
 
 async fn reads_a_file_at_any_ref(w: World) {

@@ -17,6 +17,8 @@ mod inbox;
 mod issue_edits;
 mod issues;
 mod merges;
+mod nearby_inputs;
+mod nearby_writes;
 mod paging;
 mod planning;
 mod protection;

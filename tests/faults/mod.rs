@@ -12,6 +12,7 @@ mod protection_cases;
 pub mod sockets;
 mod sweep;
 mod upstream;
+mod wire;
 
 use crate::support::{every_tool, sources, string};
 
