@@ -1,6 +1,8 @@
-//! What the `ci` toolset costs an `mcp` process with default settings: `cargo bench --bench ci`.
+//! What the `ci` toolset costs an `mcp` process with default settings: `benches/run ci`.
 //! The server is a stand-in on loopback with fixed answers. Reads `/proc`, so it needs Linux.
 
+#[path = "../tests/support/program.rs"]
+mod program;
 mod usage;
 
 use std::fs::{self, Permissions};
@@ -122,7 +124,7 @@ impl Client {
         fs::set_permissions(&credential, Permissions::from_mode(0o600))?;
         let settings =
             [("URL", url.as_str()), ("TOOLSETS", "ci"), ("TIMEOUT_MS", "120000"), ("LOG_LEVEL", "error")];
-        let mut child = Command::new(env!("CARGO_BIN_EXE_vbcdx-forgejo"))
+        let mut child = Command::new(program::program())
             .env_clear()
             .envs(settings.map(|(name, value)| (format!("VBCDX_FORGEJO_{name}"), value)))
             .envs([("VBCDX_FORGEJO_CREDENTIAL_FILE", credential.as_path()), ("HOME", folder.path())])

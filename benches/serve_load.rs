@@ -1,6 +1,8 @@
 //! Calls per second, latency, processor time and memory of `serve --demo` on loopback, with tracing
-//! off and on: `cargo bench --bench serve_load`. Reads `/proc`, so it needs Linux.
+//! off and on: `benches/run serve`. Reads `/proc`, so it needs Linux.
 
+#[path = "../tests/support/program.rs"]
+mod program;
 mod usage;
 
 use std::process::Stdio;
@@ -45,7 +47,7 @@ async fn start_collector() -> Result<String> {
 }
 
 async fn measure(connections: usize, collector: &str) -> Result<String> {
-    let mut server = Command::new(env!("CARGO_BIN_EXE_vbcdx-forgejo"))
+    let mut server = Command::new(program::program())
         .args(["serve", "--demo"])
         .env_clear()
         .envs([("VBCDX_FORGEJO_HTTP_PORT", "0"), ("OTEL_EXPORTER_OTLP_ENDPOINT", collector)])

@@ -14,6 +14,9 @@ mod report;
 mod support;
 mod tour;
 mod upstream;
+#[allow(dead_code, reason = "its processor time is too coarse for one call")]
+#[path = "../usage/mod.rs"]
+mod usage;
 
 use inputs::Inputs;
 
@@ -21,8 +24,8 @@ use inputs::Inputs;
 async fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["peer", program, peer] => peer::compare(program, peer, &mut Inputs::fresh()).await,
-        ["tools", program] => report::every_tool(program, &mut Inputs::fresh()).await,
+        ["peer", peer] => peer::compare(&support::program(), peer, &mut Inputs::fresh()).await,
+        ["tools"] => report::every_tool(&support::program(), &mut Inputs::fresh()).await,
         _ => println!("Run benches/run."),
     }
 }

@@ -4,10 +4,11 @@ use std::process::Command;
 use std::time::Instant;
 
 use crate::inputs::Inputs;
-use crate::process::{StdioServer, cpu_of, median, peak_megabytes};
+use crate::process::{StdioServer, cpu_of, median};
 use crate::replay;
 use crate::support::host::write_private;
 use crate::support::*;
+use crate::usage::peak_bytes;
 
 const ROUNDS: usize = 9;
 const CALLS_A_ROUND: usize = 300;
@@ -54,9 +55,9 @@ pub async fn compare(program: &str, peer: &str, inputs: &mut Inputs) {
     row("Text for 25 issues, bytes", &mut all, 1, |it| text_of(it, &list).len() as f64);
     row("Name, description and input schema, bytes a tool", &mut all, 1, bytes_a_tool);
     row("Start to first tool list, ms", &mut all, STARTS, start_time);
-    row("Peak memory, one call at a time, MB", &mut all, 1, |it| peak_megabytes(it.server.id()));
+    row("Peak memory, one call at a time, MB", &mut all, 1, |it| peak_bytes(it.server.id()).unwrap() / 1e6);
     row("Calls a second, 64 in flight", &mut all, ROUNDS, |it| calls_a_second(it, &get));
-    row("Peak memory, 64 in flight, MB", &mut all, 1, |it| peak_megabytes(it.server.id()));
+    row("Peak memory, 64 in flight, MB", &mut all, 1, |it| peak_bytes(it.server.id()).unwrap() / 1e6);
 }
 
 async fn seed(w: &World, inputs: &mut Inputs) {

@@ -36,12 +36,6 @@ pub fn run(command: &mut Command) -> (String, Duration) {
     (output, cpu)
 }
 
-pub fn peak_megabytes(process: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let kibibytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
-    kibibytes.parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]

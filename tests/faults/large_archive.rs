@@ -39,7 +39,7 @@ async fn tree(RawQuery(query): RawQuery) -> String {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-#[ignore = "moves 200 MB: cargo test --release large_archive -- --ignored --nocapture"]
+#[ignore = "run by benches/run memory"]
 async fn a_200_mb_archive_is_searched_in_under_48_mb() {
     let archive = archive();
     let size = archive.len();
@@ -56,23 +56,7 @@ async fn a_200_mb_archive_is_searched_in_under_48_mb() {
     let search = json!({"owner": "acme", "repo": "rocket", "query": "fn ignite", "credential_file": file});
     let found = host.call("search_code", search).await;
     found.has(json!({"complete": true, "files_searched": FILES, "matches": [{"line": 239_001}]}));
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.id())).unwrap();
-    let bytes = |field: &str| -> usize {
-        1024 * status
-            .split(field)
-            .nth(1)
-            .unwrap()
-            .split_whitespace()
-            .next()
-            .unwrap()
-            .parse::<usize>()
-            .unwrap()
-    };
-    let (peak, code) = (bytes("VmHWM:"), bytes("RssFile:"));
-    println!(
-        "{size} bytes of archive; {peak} bytes of peak memory, of which {code} are the program's own pages"
-    );
-    // A debug build's code alone is most of the bound.
-    let counted = if cfg!(debug_assertions) { peak - code } else { peak };
-    assert!(size > 200_000_000 && counted < 48_000_000);
+    let peak = host.peak_memory();
+    println!("{size} bytes of archive; {peak} bytes of peak memory");
+    assert!(size > 200_000_000 && peak < 48_000_000);
 }

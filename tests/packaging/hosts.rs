@@ -10,10 +10,8 @@ use super::{pack, succeed};
 use crate::support::host::{private_folder, write_private};
 use crate::support::*;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_vbcdx-forgejo");
-
-fn host(program: &str, home: &Path) -> Command {
-    let mut command = Command::new(program);
+fn host(name: &str, home: &Path) -> Command {
+    let mut command = Command::new(name);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home).current_dir(home);
     command.env("npm_config_offline", "true");
     command
@@ -68,7 +66,7 @@ async fn opencode_connects() {
         command.args(arguments).envs(switches.map(|name| (format!("OPENCODE_{name}"), "1")));
         command
     };
-    succeed(&mut opencode(&["mcp", "add", "forgejo", "--", PROGRAM, "mcp", "--demo"])).await;
+    succeed(&mut opencode(&["mcp", "add", "forgejo", "--", &program(), "mcp", "--demo"])).await;
     let said = succeed(&mut opencode(&["mcp", "list"])).await;
     assert!(said.contains("forgejo") && said.contains("connected"), "{said}");
 }
@@ -79,7 +77,15 @@ async fn the_inspectors_strict_lint_passes_with_every_toolset_on() {
     let home = private_folder();
     for era in ["legacy", "modern"] {
         let mut inspector = host("mcp-inspector", home.path());
-        inspector.args(["--cli", PROGRAM, "mcp", "-e", "VBCDX_FORGEJO_TOOLSETS=all", "--protocol-era", era]);
+        inspector.args([
+            "--cli",
+            &program(),
+            "mcp",
+            "-e",
+            "VBCDX_FORGEJO_TOOLSETS=all",
+            "--protocol-era",
+            era,
+        ]);
         let listed: Value =
             serde_json::from_str(&succeed(inspector.args(["--method", "tools/list", "--strict"])).await)
                 .unwrap();

@@ -13,7 +13,7 @@ use crate::support::sources::project_path;
 /// Packs the plugin around the binary under test, in the folder, and gives the package's path.
 async fn pack(folder: &std::path::Path) -> String {
     let platform = succeed(Command::new("node").args(["-p", "process.platform + '-' + process.arch"])).await;
-    let program = format!("{}={}", platform.trim(), env!("CARGO_BIN_EXE_vbcdx-forgejo"));
+    let program = format!("{}={}", platform.trim(), crate::support::program());
     let mut build = Command::new(project_path("packaging/build-plugin"));
     succeed(build.arg(program).env("CARGO_TARGET_DIR", folder).env("HOME", folder)).await.trim().to_owned()
 }

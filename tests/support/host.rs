@@ -25,7 +25,7 @@ pub fn binary(
     arguments: &[&str],
     settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
 ) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_vbcdx-forgejo"));
+    let mut command = Command::new(super::program());
     command.args(arguments).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).kill_on_drop(true);
     for (name, value) in settings {
         command.env(format!("VBCDX_FORGEJO_{}", name.as_ref()), value.as_ref());

@@ -6,6 +6,7 @@ pub mod fault;
 pub mod git_host;
 pub mod host;
 pub mod loopback;
+mod program;
 mod real_forge;
 mod runner;
 mod seed;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 pub use answer::{Answer, fits};
 pub use fault::Fault;
+pub use program::program;
 pub use real_forge::{OwnServer, site_admin};
 pub use seed::{Pull, json_request};
 pub use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use crate::support::*;
 const MOST_MEMORY: u64 = 40_000_000;
 
 #[tokio::test]
-#[ignore = "a measurement: needs FORGE_BIN, Linux and a minute"]
+#[ignore = "run by benches/run memory"]
 async fn measure_a_board_of_a_thousand_cards() {
     let w = World::new(Backend::Real, Via::Library).await.private_with(0).await.with("TIMEOUT_MS", 120_000);
     let (labels, assignees) = ([w.label("bug").await], [&w.writer.login]);
@@ -34,6 +34,5 @@ async fn measure_a_board_of_a_thousand_cards() {
         requests.len()
     );
     println!("peak memory: {idle} bytes once signed in, {peak} bytes after reading");
-    // A debug build is over the limit before it reads anything, so only its growth counts.
-    assert!(largest <= 40_960 && peak - if cfg!(debug_assertions) { idle } else { 0 } < MOST_MEMORY);
+    assert!(largest <= 40_960 && peak < MOST_MEMORY);
 }
