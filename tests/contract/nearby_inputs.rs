@@ -11,6 +11,7 @@ scenarios!(
     other_apis_argument_names_are_refused,
     pasted_addresses_are_refused,
     odd_names_work_in_every_place,
+    whole_refs_and_short_shas_mean_what_git_means,
     labels_and_milestones_with_odd_names_filter_exactly,
     misspelt_names_are_never_an_empty_list,
     every_list_pages_to_its_end,
@@ -64,6 +65,23 @@ async fn odd_names_work_in_every_place(w: World) {
         w.ok("get_commit", json!({"ref": branch})).await.has(json!({"sha": pull.sha}));
         let files = json!([{"path": path, "edits": [{"old": "one", "new": "two"}]}]);
         w.ok("commit_files", json!({"branch": branch, "message": "Edit", "files": files})).await;
+    }
+}
+
+async fn whole_refs_and_short_shas_mean_what_git_means(w: World) {
+    let sha = w.commit("fix.patch", &[("a.txt", "a\n")]).await;
+    for name in ["fix.patch", "refs/heads/fix.patch", sha.get(..7).unwrap()] {
+        w.ok("get_file", json!({"path": "a.txt", "ref": name})).await.has(json!({"content": "a\n"}));
+        w.ok("get_commit", json!({"ref": name})).await.has(json!({"sha": sha}));
+    }
+    let ends = json!({"head": "refs/heads/fix.patch", "base": "refs/heads/main"});
+    w.ok("create_pull_request", json!({"head": ends["head"], "base": ends["base"], "title": "Fix"})).await;
+    w.ok("list_pull_requests", ends).await.lists("number", json!([1]));
+    w.ok("create_branch", json!({"name": "refs/heads/next"})).await.has(json!({"name": "next"}));
+    w.ok("create_tag", json!({"tag": "refs/tags/v1"})).await.has(json!({"name": "v1"}));
+    // The server would answer 500, and leave the outcome in doubt.
+    for tag in ["-v1", "v1.", "v1.lock"] {
+        w.refused("create_release", json!({"tag": tag}), "validation_failed").await.says("tag");
     }
 }
 

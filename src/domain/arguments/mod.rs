@@ -8,7 +8,7 @@ mod values;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use names::{FilePath, Head, Login, RefName, Repo, RepoName, Sha, is_sha};
+pub use names::{BranchName, FilePath, Head, Login, RefName, Repo, RepoName, Sha, TagName, is_sha};
 pub use values::{Body, BodyHash, Id, Moment, StateFilter, Title, WebUrl};
 
 use super::failure::{Failure, Reason, Result};

@@ -9,6 +9,7 @@ use super::text_argument;
 
 const MAX_NAME_BYTES: usize = 100;
 const MAX_PATH_BYTES: usize = 1024;
+const BRANCHES: &str = "refs/heads/";
 
 fn plain_name(name: String) -> Result<String, &'static str> {
     let allowed = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
@@ -21,13 +22,22 @@ fn plain_name(name: String) -> Result<String, &'static str> {
 
 fn ref_name(name: String) -> Result<String, &'static str> {
     let bad_character = name.chars().any(|c| c.is_ascii_control() || " ~^:?*[\\".contains(c));
-    let bad_part = name.split('/').any(|part| part.is_empty() || part.starts_with('.'));
+    let bad_part =
+        name.split('/').any(|part| part.is_empty() || part.starts_with('.') || part.ends_with(".lock"));
+    let bad_part = bad_part || name.ends_with('.');
     if bad_character || bad_part || name.contains("..") || name.contains("@{") || name.len() > MAX_PATH_BYTES
     {
-        Err("must be a name that git allows for a branch or tag: no spaces, `..` or any of `~^:?*[\\`")
+        Err(
+            "must be a name that git allows for a branch or tag: no spaces, `..`, final `.` or `.lock`, or any of `~^:?*[\\`",
+        )
     } else {
         Ok(name)
     }
+}
+
+/// Some servers take a whole ref for its short name, and some make a branch called `refs/heads/x`.
+fn short_name(name: &str, folder: &str) -> Result<String, &'static str> {
+    ref_name(name.strip_prefix(folder).unwrap_or(name).to_owned())
 }
 
 pub fn is_sha(text: &str) -> bool {
@@ -45,12 +55,21 @@ text_argument!(
     RefName,
     ref_name
 );
+text_argument!(BranchName, |name| short_name(&name, BRANCHES));
+text_argument!(
+    /// The name of a tag that may be about to be made.
+    TagName,
+    |name| match short_name(&name, "refs/tags/")? {
+        name if name.starts_with('-') => Err("must not start with `-`, which git does not allow for a tag"),
+        name => Ok(name),
+    }
+);
 text_argument!(
     /// A pull request's source: `branch`, or `owner:branch` in a fork.
     Head,
     |head| match head.split_once(':') {
-        Some((owner, branch)) => plain_name(owner.into()).and(ref_name(branch.into())).and(Ok(head)),
-        None => ref_name(head),
+        Some((owner, branch)) => Ok(format!("{}:{}", plain_name(owner.into())?, short_name(branch, BRANCHES)?)),
+        None => short_name(&head, BRANCHES),
     }
 );
 text_argument!(

@@ -91,6 +91,18 @@ impl Route {
         self
     }
 
+    /// Appends a ref on a route where a final `.diff` or `.patch` would ask for that format of another ref.
+    pub fn revision(self, name: &str) -> Self {
+        match name.rsplit_once('.') {
+            Some((stem, ending @ ("diff" | "patch"))) => {
+                let mut route = self.segment(stem);
+                route.path.extend(["%2E", ending]);
+                route
+            }
+            _ => self.segment(name),
+        }
+    }
+
     /// Appends a file's path or a branch's name, on a route that takes the rest of the URL as one value.
     pub fn segments(self, path: &str) -> Self {
         path.split('/').fold(self, Self::segment)

@@ -52,7 +52,7 @@ impl Repo {
 
     /// One commit, without the parts that are costly to compute.
     pub fn commit(&self, revision: &str) -> Route {
-        let route = self.at("git/commits").segment(revision);
+        let route = self.at("git/commits").revision(revision);
         route.query("stat", false).query("verification", false).query("files", false)
     }
 

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::code::history::resolve;
 use super::prelude::*;
 use crate::domain::engine::Lines;
 use crate::domain::failure::Failure;
@@ -93,7 +94,10 @@ impl ReadTool for GetFile {
         let by_line = self.start_line.or(self.end_line).is_some();
         let from =
             self.offset.filter(|_| !by_line).unwrap_or(0).saturating_sub(forge.secrets().longest() as u64);
-        let mut blob = open(forge, &self.repo, &self.path, self.revision.as_deref(), from).await?;
+        let revision = self.revision.as_deref();
+        let resolved =
+            when(revision.is_some_and(needs_resolving), resolve(forge, &self.repo, revision)).await?;
+        let mut blob = open(forge, &self.repo, &self.path, resolved.as_deref().or(revision), from).await?;
 
         let mut excerpter = Excerpter::new(forge, self.offset, 4 * self.path.len());
         excerpter.skip(blob.start);
@@ -128,6 +132,12 @@ impl ReadTool for GetFile {
             next_offset: excerpt.next_offset,
         })
     }
+}
+
+/// Gitea's contents route finds nothing at a whole ref or a shortened SHA.
+fn needs_resolving(revision: &str) -> bool {
+    revision.starts_with("refs/")
+        || (!is_sha(revision) && revision.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Opens a file for reading from byte `from` or earlier.

@@ -18,7 +18,7 @@ struct CreatePullRequest {
     /// Source branch, or owner:branch
     head: Head,
     /// Target branch
-    base: RefName,
+    base: BranchName,
     title: Title,
     body: Option<Body>,
     assignees: Option<Vec<Login>>,
@@ -121,7 +121,7 @@ struct UpdatePullRequest {
     title: Option<Title>,
     body: Option<Body>,
     state: Option<State>,
-    base: Option<RefName>,
+    base: Option<BranchName>,
     /// Replaces all
     assignees: Option<Vec<Login>>,
     /// Ids; replaces all

@@ -32,7 +32,7 @@ struct ListPullRequests {
     #[serde(default)]
     state: StateFilter,
     /// Target branch
-    base: Option<RefName>,
+    base: Option<BranchName>,
     /// Source branch, or owner:branch
     head: Option<Head>,
     #[serde(flatten)]

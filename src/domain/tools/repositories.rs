@@ -117,7 +117,7 @@ pub struct RepositoryOptions {
     /// Make a first commit
     auto_init: Option<bool>,
     /// Needs auto_init
-    default_branch: Option<RefName>,
+    default_branch: Option<BranchName>,
 }
 
 impl RepositoryOptions {

@@ -21,7 +21,7 @@ pub async fn require_no_branch(forge: Reader<'_>, repo: &Repo, name: &str) -> Re
 pub struct CreateBranch {
     #[serde(flatten)]
     repo: Repo,
-    name: RefName,
+    name: BranchName,
     /// Branch, tag or commit; default branch if absent
     from: Option<RefName>,
 }

@@ -18,9 +18,9 @@ pub struct CommitFiles {
     #[serde(flatten)]
     repo: Repo,
     /// Where to commit, or where new_branch starts
-    branch: RefName,
+    branch: BranchName,
     /// Commit to this new branch instead
-    new_branch: Option<RefName>,
+    new_branch: Option<BranchName>,
     message: Body,
     /// Up to 100, each with one of content, edits, delete and from_path
     #[schemars(length(max = 100))]

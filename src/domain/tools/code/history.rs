@@ -186,7 +186,7 @@ impl ReadTool for GetCommit {
     type Output = CommitDetail;
 
     fn route(&self) -> Route {
-        self.repo.at("git/commits").segment(&self.revision).query("verification", false)
+        self.repo.at("git/commits").revision(&self.revision).query("verification", false)
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<CommitDetail> {

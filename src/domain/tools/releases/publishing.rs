@@ -34,7 +34,7 @@ impl ReleaseFields {
 pub struct CreateRelease {
     #[serde(flatten)]
     repo: Repo,
-    tag: RefName,
+    tag: TagName,
     /// Branch or commit for a new tag; default branch if absent
     target: Option<RefName>,
     #[serde(flatten)]

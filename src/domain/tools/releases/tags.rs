@@ -54,7 +54,7 @@ impl ReadTool for ListTags {
 pub struct CreateTag {
     #[serde(flatten)]
     repo: Repo,
-    tag: RefName,
+    tag: TagName,
     /// Branch, tag or commit; default branch if absent
     target: Option<RefName>,
     /// Makes it an annotated tag
