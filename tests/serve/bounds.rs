@@ -89,3 +89,17 @@ async fn calls_over_the_limit_are_shed_unstarted_and_health_is_still_answered() 
     first.await.unwrap().has(json!({"number": 1}));
     answer(slow.create_issue(&server)).await.has(json!({"number": 2}));
 }
+
+#[tokio::test]
+async fn calls_that_wait_for_forgejo_do_not_hold_others_back() {
+    let slow = Slow::start().await;
+    let server = slow.serve(&[]).await;
+    let calls: Vec<_> = (0..40).map(|_| tokio::spawn(answer(slow.create_issue(&server)))).collect();
+    for _ in &calls {
+        slow.a_write_is_applied().await;
+    }
+    slow.release();
+    for call in calls {
+        call.await.unwrap().is(json!({"outcome": "ok"}));
+    }
+}

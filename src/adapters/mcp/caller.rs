@@ -23,6 +23,10 @@ pub struct Arrival {
     pub _place: Arc<OwnedSemaphorePermit>,
 }
 
+/// A request's turn to enter the SDK, given back as soon as its call starts.
+#[derive(Clone)]
+pub struct Turn(pub Arc<OwnedSemaphorePermit>);
+
 pub struct McpCaller {
     context: RequestContext<RoleServer>,
     drain: Drain,
@@ -30,7 +34,11 @@ pub struct McpCaller {
 }
 
 impl McpCaller {
-    pub fn new(context: RequestContext<RoleServer>, drain: Drain) -> Self {
+    pub fn new(mut context: RequestContext<RoleServer>, drain: Drain) -> Self {
+        let head = context.extensions.get_mut::<http::request::Parts>();
+        if let Some(Turn(turn)) = head.and_then(|head| head.extensions.remove()) {
+            drop(turn);
+        }
         Self { context, drain, steps: AtomicU32::new(0) }
     }
 

@@ -26,15 +26,20 @@ use tokio::time::timeout;
 use super::ListenerSettings;
 use super::access::Access;
 use crate::adapters::mcp::MAX_MESSAGE_BYTES;
-use crate::adapters::mcp::caller::Arrival;
+use crate::adapters::mcp::caller::{Arrival, Turn};
 use crate::adapters::mcp::handler::Handler;
 
 const JSON: [(http::HeaderName, HeaderValue); 1] =
     [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
 
+/// The SDK holds about 50 KB of channels for each request that it has. So when the processors are
+/// behind, requests queue in front of it, and only this many at a time are on their way to a tool.
+const TURNS: usize = 16;
+
 struct Endpoint {
     sdk: StreamableHttpService<Arc<Handler>, NeverSessionManager>,
     places: Arc<Semaphore>,
+    turns: Arc<Semaphore>,
     read_timeout: Duration,
 }
 
@@ -70,6 +75,7 @@ pub fn router(handler: Handler, settings: &ListenerSettings) -> Router {
     let endpoint = Endpoint {
         sdk: StreamableHttpService::new(move || Ok(Arc::clone(&handler)), Arc::default(), config),
         places: Arc::new(Semaphore::new(settings.max_calls)),
+        turns: Arc::new(Semaphore::new(TURNS)),
         read_timeout: settings.read_timeout,
     };
     let access = Access::new(settings);
@@ -109,7 +115,12 @@ async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resu
         )
     })??;
     head.extensions.insert(Arrival { client, authorization: authorizations.pop(), _place: Arc::new(place) });
-    Ok(endpoint.sdk.handle(http::Request::from_parts(head, Full::new(body))).await.into_response())
+    if let Ok(turn) = Arc::clone(&endpoint.turns).acquire_owned().await {
+        head.extensions.insert(Turn(Arc::new(turn)));
+    }
+    // Boxed, so that a request in the queue does not carry the room for it.
+    let handled = Box::pin(endpoint.sdk.handle(http::Request::from_parts(head, Full::new(body))));
+    Ok(handled.await.into_response())
 }
 
 async fn read(body: Body) -> Result<Bytes, Refusal> {
