@@ -96,7 +96,9 @@ impl<'a> Reader<'a> {
         limit: usize,
     ) -> Result<(T, HeaderMap)> {
         let (body, headers) = self.get_bytes(route, limit).await?;
-        let parsed = serde_json::from_slice(&body).map_err(|_| {
+        // Checking the encoding once is faster than letting the parser check each name and value.
+        let parsed = std::str::from_utf8(&body).ok().and_then(|json| serde_json::from_str(json).ok());
+        let parsed = parsed.ok_or_else(|| {
             Reason::UnexpectedResponse.because(format!(
                 "The reply to {} is not what Forgejo sends. Check that VBCDX_FORGEJO_URL is the instance's own \
                  address, with no sign-in page in front of it.",

@@ -83,9 +83,18 @@ impl<'a> Lines<'a> {
     }
 
     pub async fn next(&mut self) -> Result<Option<Piece>> {
+        self.up_to(|ready| memchr::memchr(b'\n', ready)).await
+    }
+
+    /// As many whole lines as are at hand, for a reader that need not tell them apart.
+    pub async fn next_many(&mut self) -> Result<Option<Piece>> {
+        self.up_to(|ready| memchr::memrchr(b'\n', ready)).await
+    }
+
+    async fn up_to(&mut self, find_newline: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<Piece>> {
         loop {
             let ready = self.buffer.get(..self.ready.min(MAX_PIECE_BYTES)).unwrap_or_default();
-            let length = match (memchr::memchr(b'\n', ready), &mut self.rest) {
+            let length = match (find_newline(ready), &mut self.rest) {
                 (Some(newline), _) => newline + 1,
                 (None, Some(rest)) if ready.len() < MAX_PIECE_BYTES => {
                     let chunk = rest.chunk().await?;

@@ -62,7 +62,9 @@ impl Excerpter {
     pub fn exact(self) -> Result<Excerpt> {
         let shown = self.shown_as_text();
         match std::str::from_utf8(shown) {
-            Ok(text) if !shown.contains(&0) => self.excerpt(text.to_owned(), shown.len(), true),
+            Ok(text) if memchr::memchr(0, shown).is_none() => {
+                self.excerpt(text.to_owned(), shown.len(), true)
+            }
             _ => {
                 let shown = self.bytes.get(..self.room / 4 * 3).unwrap_or(&self.bytes);
                 self.excerpt(STANDARD.encode(shown), shown.len(), false)
@@ -107,13 +109,14 @@ impl Excerpter {
 
 /// The most that these bytes take in either channel.
 fn shown_size(bytes: &[u8]) -> usize {
-    let text = String::from_utf8_lossy(bytes);
-    let escapes = |byte: u8| match byte {
-        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
-        ..b' ' => 5,
-        _ => 0,
+    let escapes = |byte: &u8| {
+        let is_short = u8::from(matches!(byte, b'"' | b'\\' | b'\n' | b'\r' | b'\t'));
+        is_short + 5 * (u8::from(*byte < b' ') & !is_short)
     };
-    text.len() + text.bytes().map(escapes).sum::<usize>().max(2 * fence_length(&text))
+    // Summed in runs that cannot overflow a byte, which the compiler does many at a time.
+    let escapes: usize = bytes.chunks(32).map(|run| usize::from(run.iter().map(escapes).sum::<u8>())).sum();
+    let text_size = if bytes.is_ascii() { bytes.len() } else { String::from_utf8_lossy(bytes).len() };
+    text_size + escapes.max(2 * fence_length(bytes))
 }
 
 /// An item of which only part of the body may be shown.

@@ -44,7 +44,7 @@ pub fn needs_fence(field: &str, text: &str) -> bool {
 
 pub fn fenced(out: &mut String, field: &str, text: &str) {
     let (shown, raw) = if is_raw(field) { (text.into(), true) } else { (hidden::escape(text), false) };
-    let fence = "`".repeat(fence_length(text));
+    let fence = "`".repeat(fence_length(text.as_bytes()));
     let open_ended = !text.is_empty() && !text.ends_with('\n');
     let remark = if raw && open_ended { " (no final newline)" } else { "" };
     let newline = if open_ended { "\n" } else { "" };
@@ -52,9 +52,9 @@ pub fn fenced(out: &mut String, field: &str, text: &str) {
 }
 
 /// Longer than any run of backticks in the text.
-pub fn fence_length(text: &str) -> usize {
+pub fn fence_length(text: &[u8]) -> usize {
     let (mut longest, mut run, mut next) = (2, 0, 0);
-    for at in memchr::memchr_iter(b'`', text.as_bytes()) {
+    for at in memchr::memchr_iter(b'`', text) {
         run = if at == next { run + 1 } else { 1 };
         (longest, next) = (longest.max(run), at + 1);
     }

@@ -103,7 +103,8 @@ impl ReadTool for GetFile {
         excerpter.skip(blob.start);
         let mut line = 0;
         while !excerpter.is_full()
-            && let Some(piece) = blob.lines.next().await?
+            && let Some(piece) =
+                if by_line { blob.lines.next().await? } else { blob.lines.next_many().await? }
         {
             line += u64::from(piece.starts_line);
             match line {
@@ -111,7 +112,7 @@ impl ReadTool for GetFile {
                 _ if line < first => excerpter.skip(piece.bytes.len() as u64),
                 _ => excerpter.push(&piece.bytes),
             }
-            if line == 1 && piece.bytes == LFS_POINTER {
+            if line == 1 && piece.bytes.starts_with(LFS_POINTER) {
                 forge.note("This is a Git LFS pointer. The file that it stands for is stored outside the repository.");
             }
         }

@@ -4,9 +4,9 @@ mod lines;
 mod streams;
 
 use std::future::ready;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, iter};
 
 use async_trait::async_trait;
 use futures_util::StreamExt;
@@ -26,6 +26,8 @@ use crate::ports::transport::{ToolService, Transport};
 
 /// Hosts kill a server about five seconds after they close its input.
 const GRACE: Duration = Duration::from_secs(3);
+
+const BATCH_BYTES: usize = 32 * 1024;
 
 pub struct Stdio;
 
@@ -58,12 +60,19 @@ async fn write_all(
     stop: CancellationToken,
 ) -> io::Result<()> {
     let _stop_when_nobody_listens = stop.drop_guard();
-    let mut line = Vec::new();
+    let mut lines = Vec::new();
     while let Some(message) = queued.recv().await {
-        line.clear();
-        serde_json::to_writer(&mut line, &message)?;
-        line.push(b'\n');
-        output.write_all(&line).await?;
+        lines.clear();
+        // Replies that are already waiting share one system call.
+        for message in iter::once(message).chain(iter::from_fn(|| queued.try_recv().ok())) {
+            // It escapes a long text several times faster than serde_json.
+            sonic_rs::to_writer(&mut lines, &message).map_err(io::Error::other)?;
+            lines.push(b'\n');
+            if lines.len() > BATCH_BYTES {
+                break;
+            }
+        }
+        output.write_all(&lines).await?;
         output.flush().await?;
     }
     Ok(())
