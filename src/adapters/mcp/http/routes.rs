@@ -25,9 +25,9 @@ use tokio::time::timeout;
 
 use super::ListenerSettings;
 use super::access::Access;
-use crate::adapters::mcp::MAX_MESSAGE_BYTES;
 use crate::adapters::mcp::caller::{Arrival, Turn};
 use crate::adapters::mcp::handler::Handler;
+use crate::adapters::mcp::{MAX_MESSAGE_BYTES, TOO_MANY_VALUES, has_too_many_values};
 
 const JSON: [(http::HeaderName, HeaderValue); 1] =
     [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
@@ -114,6 +114,9 @@ async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resu
             "The body did not arrive within VBCDX_FORGEJO_HTTP_READ_TIMEOUT_MS.",
         )
     })??;
+    if has_too_many_values(&body) {
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, TOO_MANY_VALUES));
+    }
     head.extensions.insert(Arrival { client, authorization: authorizations.pop(), _place: Arc::new(place) });
     if let Ok(turn) = Arc::clone(&endpoint.turns).acquire_owned().await {
         head.extensions.insert(Turn(Arc::new(turn)));

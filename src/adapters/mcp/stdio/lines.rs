@@ -9,12 +9,18 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, Decoder};
 
-use crate::adapters::mcp::MAX_MESSAGE_BYTES;
+use crate::adapters::mcp::{MAX_MESSAGE_BYTES, TOO_MANY_VALUES, has_too_many_values};
 
 pub enum Line {
     Message(Box<ClientJsonRpcMessage>),
     Refused(ErrorData, Option<RequestId>),
     Blank,
+}
+
+/// A message's id, with the rest passed over.
+#[derive(Deserialize)]
+struct Addressed {
+    id: RequestId,
 }
 
 pub struct Lines(AnyDelimiterCodec);
@@ -54,6 +60,10 @@ fn parse(line: &[u8]) -> Line {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     if line.is_empty() {
         return Line::Blank;
+    }
+    if has_too_many_values(line) {
+        let id = serde_json::from_slice(line).ok().map(|Addressed { id }| id);
+        return Line::Refused(ErrorData::invalid_request(TOO_MANY_VALUES, None), id);
     }
     // Nearly every message is a call, which the SDK would try as its fourteenth guess.
     if let Ok(JsonRpcRequest::<CallToolRequest> { id, request, .. }) = serde_json::from_slice(line) {
