@@ -12,6 +12,8 @@ use crate::ports::transport::{Effect, JsonObject, Outcome};
 
 /// Titles and URLs are shorter than this, and so are never cut.
 const SHORTEST_CUT: usize = 300;
+/// The last resort of a result that must be given whatever its size. A SHA is still whole.
+const DESPERATE_CUT: usize = 64;
 const CUT_NOTE: &str = "Text marked `_truncated` is cut and must not be saved back. For the rest of a body, \
                         get that one item with `body_offset` set to its `body_next_offset`.";
 const ROWS_NOTE: &str = "Not every row fits in one result: read on from `next_offset` or `next_page`.";
@@ -36,7 +38,7 @@ pub fn fit(envelope: &mut Envelope, bytes: usize, structured: bool) -> String {
         // A page cannot lose rows: a caller who followed `next_page` would never see them.
         let is_page = envelope.effect == Effect::Read && data.get("page").is_some();
         if is_page || !halve_longest_list(&mut data) {
-            return give_up(envelope, data, is_page);
+            return give_up(envelope, data, is_page, &budget);
         }
         if !envelope.notes.iter().any(|note| note == ROWS_NOTE) {
             envelope.notes.push(ROWS_NOTE.into());
@@ -161,10 +163,11 @@ fn halve_list_of(value: &mut Value, rows: usize) -> bool {
     true
 }
 
-fn give_up(envelope: &mut Envelope, data: Value, is_page: bool) -> String {
+fn give_up(envelope: &mut Envelope, data: Value, is_page: bool, budget: &Budget) -> String {
     if envelope.effect != Effect::Read {
         // A write that happened is never reported as failed.
-        envelope.data = Some(cut(&data, SHORTEST_CUT, &mut false));
+        envelope.data = Some(cut(&data, DESPERATE_CUT, &mut false));
+        envelope.notes.push(CUT_NOTE.into());
         return render(envelope);
     }
     let fix = match data.get("count").and_then(Value::as_u64).filter(|count| is_page && *count > 1) {
@@ -173,7 +176,7 @@ fn give_up(envelope: &mut Envelope, data: Value, is_page: bool) -> String {
     };
     let message = format!("The result does not fit VBCDX_FORGEJO_MAX_RESULT_BYTES. {fix}");
     envelope.fail(Outcome::Failed, Reason::ResponseTooLarge.because(message));
-    render(envelope)
+    cut_error(envelope, budget)
 }
 
 /// An error is only long when it quotes many names, and its first words say what is wrong.
@@ -186,13 +189,23 @@ fn cut_error(envelope: &mut Envelope, budget: &Budget) -> String {
         if let Some(text) = budget.text_of(envelope) {
             return text;
         }
-        if let Some(message) = envelope.message.as_mut().filter(|message| message.len() > 2 * SHORTEST_CUT) {
-            message.truncate(message.floor_char_boundary(message.len() / 2));
-            message.push('…');
-        } else if !evidence.as_mut().is_some_and(halve_longest_list) {
+        let has_shrunk = halve_message(envelope, 2 * SHORTEST_CUT)
+            || evidence.as_mut().is_some_and(halve_longest_list)
+            || halve_message(envelope, DESPERATE_CUT);
+        if !has_shrunk {
             return render(envelope);
         }
     }
+}
+
+/// False if the message is no longer than `least` already.
+fn halve_message(envelope: &mut Envelope, least: usize) -> bool {
+    let Some(message) = envelope.message.as_mut().filter(|message| message.len() > least) else {
+        return false;
+    };
+    message.truncate(message.floor_char_boundary(message.len() / 2));
+    message.push('…');
+    true
 }
 
 /// A writer that fails once it has been given more than this many bytes.

@@ -22,7 +22,7 @@ pub fn scalar(out: &mut String, value: &Value, separators: &[char]) {
 pub fn inline(out: &mut String, text: &str, separators: &[char]) {
     let bare = !text.is_empty()
         && !text.starts_with(['"', ' '])
-        && !text.ends_with(' ')
+        && !text.ends_with([' ', '\\'])
         && !text.contains(|c| c == '\n' || c == '\t' || separators.contains(&c))
         && !hidden::has_hidden(text);
     if bare {
