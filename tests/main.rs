@@ -4,12 +4,17 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod architecture;
+mod arguments;
 mod catalog;
 mod ci;
 mod contract;
 mod faults;
+#[cfg(target_os = "linux")]
+mod limits;
 mod packaging;
+mod properties;
 mod serve;
+mod soak;
 mod support;
 mod swagger;
 mod transports;

@@ -16,6 +16,8 @@ pub enum Fault {
     Lost,
     /// Something else answers, with this status, these headers and this body.
     Answer(u16, Vec<(&'static str, String)>, Bytes),
+    /// Something else answers, with this status and a body that comes in these pieces.
+    Chunks(u16, Vec<Bytes>),
     /// Something else answers, as this function says.
     Custom(fn() -> Response),
 
@@ -61,6 +63,10 @@ impl Fault {
         match &self {
             Self::Lost => return Err(broken),
             Self::Answer(status, headers, body) => return Ok(reply(*status, headers, body.clone())),
+            Self::Chunks(status, chunks) => {
+                let body = stream::iter(chunks.clone()).map(Ok).boxed();
+                return Ok(Response { body, ..reply(*status, &[], Bytes::new()) });
+            }
             Self::Custom(make) => return Ok(make()),
             Self::Ignore(field) => keep_fields(&mut request, |name| name != field),
             Self::WithoutCookies => drop(request.headers.remove("cookie")),

@@ -142,8 +142,13 @@ impl Host {
 
     /// The most bytes that the process has had resident. Needs Linux.
     pub fn peak_memory(&self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id().unwrap())).unwrap();
-        let kibibytes = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        self.memory("VmHWM:")
+    }
+
+    /// A line of `/proc/PID/status`, in bytes.
+    pub fn memory(&self, line: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let kibibytes = status.split_once(line).unwrap().1.split_whitespace().next().unwrap();
         kibibytes.parse::<u64>().unwrap() * 1024
     }
 

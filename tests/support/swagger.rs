@@ -104,7 +104,7 @@ impl Swagger {
     }
 
     /// Of the routes that match, the one with the most literal text.
-    fn operation(&self, request: &Request, path: &str) -> Option<&Value> {
+    pub fn operation(&self, request: &Request, path: &str) -> Option<&Value> {
         let method = request.method.as_str().to_lowercase();
         let literal = |template: &&String| template.split(['{', '}']).step_by(2).map(str::len).sum::<usize>();
         let matching = self.routes.matches(path).into_iter().map(|at| &self.templates[at]);

@@ -91,6 +91,11 @@ impl Tap {
         self.interleaves.store(true, Ordering::Relaxed);
     }
 
+    /// For tests whose requests are wrong on purpose.
+    pub fn ignore_swagger(&self) {
+        *self.swagger.lock().unwrap() = None;
+    }
+
     pub fn count(&self) -> usize {
         self.log.lock().unwrap().len()
     }
@@ -149,7 +154,7 @@ impl ForgejoApi for Tap {
         let fault = self.rule.lock().unwrap().as_mut().and_then(|rule| rule(&request));
         if matches!(fault, Some(Fault::Ignore(_))) {
             // The swagger does not say what follows from a request that lacks a required field.
-            *self.swagger.lock().unwrap() = None;
+            self.ignore_swagger();
         }
         match fault {
             Some(fault) => fault.apply(request, deliver).await,
