@@ -98,7 +98,7 @@ fn a_file_cannot_close_its_fence() {
 
 #[test]
 fn an_error_that_quotes_users_text_has_one_status_line_and_fits() {
-    check(64, (long_text(), vec(awkward(4), 0..60)), |(message, names)| {
+    check(64, (worst(), vec(awkward(4), 0..60)), |(message, names)| {
         let mut envelope = Envelope::new(Effect::Write);
         envelope.fail(
             Outcome::Unverified,
@@ -111,6 +111,11 @@ fn an_error_that_quotes_users_text_has_one_status_line_and_fits() {
     });
 }
 
+/// Often all escapes, which grow eightfold, and too short to be cut early.
+fn worst() -> impl Strategy<Value = String> {
+    prop_oneof![long_text(), Just("\u{1}".repeat(590))]
+}
+
 #[track_caller]
 fn fitted(envelope: &mut Envelope, budget: usize) -> String {
     let text = present(envelope, budget, true);
@@ -121,7 +126,6 @@ fn fitted(envelope: &mut Envelope, budget: usize) -> String {
 
 #[test]
 fn a_write_fits_the_budget_and_stays_a_success() {
-    let worst = || prop_oneof![long_text(), Just("\u{1}".repeat(400))];
     check(
         48,
         (worst(), worst(), vec(awkward(4), 0..40), 4096..6000usize),
