@@ -88,7 +88,15 @@ async fn stays_inside_the_workspace(w: World) {
     git(&b.workspace, &["clone", "--shared", &outside, "borrower"]).await;
     git(&b.workspace, &["clone", "rocket", "displaced"]).await;
     git(&b.workspace.join("displaced"), &["config", "core.worktree", &outside]).await;
-    for dir in [&outside, "../colleague", "link", "pointer", "borrower", "displaced"] {
+    for dir in ["logged", "quoted", "chained"] {
+        git(&b.workspace, &["clone", "rocket", dir]).await;
+    }
+    fs::remove_file(b.workspace.join("logged/.git/logs/HEAD")).unwrap();
+    symlink(b.colleague.join("README.md"), b.workspace.join("logged/.git/logs/HEAD")).unwrap();
+    write(&b.workspace.join("quoted/.git/objects/info/alternates"), format!("\"{outside}/.git/objects\"\n"));
+    write(&b.workspace.join("chained/.git/objects/info/alternates"), "../../../borrower/.git/objects\n");
+    let indirect = ["link", "pointer", "borrower", "displaced", "logged", "quoted", "chained"];
+    for dir in [&outside, "../colleague"].into_iter().chain(indirect) {
         for (tool, arguments) in
             [("git_diff", json!({"dir": dir})), ("git_commit", json!({"dir": dir, "message": "M"}))]
         {

@@ -1,6 +1,7 @@
 //! `Git` over the git program.
 
 mod commits;
+mod confinement;
 mod copy;
 mod faults;
 mod instance;

@@ -12,6 +12,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::confinement::confine;
 use super::process::{Run, local, records, text};
 use super::workspace::Workspace;
 use crate::ports::git::{Author, Facts, GitFault, GitResult};
@@ -97,20 +98,11 @@ impl Sandbox {
         if found_top != top {
             return Err(GitFault::NotTheTop(found_top.display().to_string()).into());
         }
+        confine(workspace, &git_dir, &common_dir)?;
         let sandbox =
             Self { top, git_dir, common_dir, private: private_folder()?, settings: parse(&settings) };
-        sandbox.confine(workspace)?;
         sandbox.furnish().map_err(local)?;
         Ok(sandbox)
-    }
-
-    /// Refuses a repository that keeps a part of itself, or borrows objects, outside the workspace.
-    fn confine(&self, workspace: &Workspace) -> GitResult<()> {
-        let objects = self.common_dir.join("objects");
-        let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
-        let parts = LINKED.iter().chain(&["config"]).map(|name| self.common_dir.join(name));
-        let mut parts = parts.chain([self.index()]).chain(borrowed.lines().map(|line| objects.join(line)));
-        parts.try_for_each(|part| workspace.locate(part).map(drop))
     }
 
     fn furnish(&self) -> io::Result<()> {
