@@ -16,6 +16,7 @@ scenarios!([v17]:
     a_watch_looks_once_more_before_it_expires,
     a_watch_on_an_old_green_gives_new_runs_time_to_appear,
     an_outage_at_the_deadline_loses_no_verdict,
+    a_branch_that_vanishes_keeps_its_required_checks,
     events_that_do_not_fit_are_not_lost,
     watches_of_one_commit_share_a_look,
     no_credential_reaches_the_store,
@@ -126,6 +127,21 @@ async fn a_watch_waits_for_required_checks(w: World) {
     let watch = start(&w, json!({"index": pull.number})).await;
     is_still_open(&w).await;
     w.status(&pull.sha, "test", "success").await;
+    event_of(&w, watch).await.has(json!({"events": [{"kind": "ci_run_succeeded"}]}));
+}
+
+async fn a_branch_that_vanishes_keeps_its_required_checks(w: World) {
+    let w = quick(&w);
+    let sha = w.commit("stable", &[("a.txt", "a")]).await;
+    let rule = json!({"rule_name": "stable", "enable_status_check": true, "status_check_contexts": ["test"]});
+    w.post("branch_protections", rule).await;
+    w.status(&sha, "lint", "success").await;
+    let watch = start(&w, json!({"ref": "stable"})).await;
+    for path in ["branch_protections/stable", "branches/stable"] {
+        assert!(w.rest(http::Method::DELETE, path, Value::Null).await.0.is_success());
+    }
+    is_still_open(&w).await;
+    w.status(&sha, "test", "success").await;
     event_of(&w, watch).await.has(json!({"events": [{"kind": "ci_run_succeeded"}]}));
 }
 

@@ -167,7 +167,10 @@ impl ReadTool for WatchStart {
         let subject = self.about.subject()?;
         let (admission, head) =
             try_join!(Watches::admit(forge, &self.order), subject.head(forge, &self.repo))?;
-        Ok(Started { watch_id: admission.start(&self.repo, subject, &head.sha).await?, sha: head.sha })
+        Ok(Started {
+            watch_id: admission.start(&self.repo, subject, &head.sha, head.required).await?,
+            sha: head.sha,
+        })
     }
 }
 

@@ -91,7 +91,7 @@ impl Watches<'_> {
             head => Some(head?),
         };
         let moved_to = head.as_ref().map(|head| head.sha.as_str()).filter(|sha| *sha != watch.sha);
-        let mut judged = judge(head.as_ref().map_or(&[], |head| &head.required));
+        let mut judged = judge(head.as_ref().map_or(&plan.required, |head| &head.required));
         // Masked before anything can cut through a secret.
         let descriptions = judged.checks.iter_mut().filter_map(|check| check.description.as_mut());
         descriptions.for_each(|description| self.forge.secrets().mask(description));

@@ -57,6 +57,8 @@ pub struct Plan {
     pub subject: Subject,
     pub kind: Kind,
     pub expect: Vec<String>,
+    /// The required checks at the start, for when the branch can no longer be asked.
+    pub required: Vec<String>,
 }
 
 impl Plan {
@@ -140,13 +142,13 @@ impl<'a> Watches<'a> {
 
 impl Admission<'_> {
     /// Opens a watch on `sha`, the commit that `subject` stands for now, and makes the call's outcome `accepted`.
-    pub async fn start(self, repo: &Repo, subject: Subject, sha: &str) -> Result<i64> {
+    pub async fn start(self, repo: &Repo, subject: Subject, sha: &str, required: Vec<String>) -> Result<i64> {
         let Self { watches, order } = self;
         let (kind, mut expect) = (order.kind.unwrap_or_default(), order.expect.globs());
         if kind == Kind::Deploy && expect.is_empty() {
             expect.push(DEPLOY_CHECKS.into());
         }
-        let plan = Plan { repo: repo.to_string(), subject, kind, expect };
+        let plan = Plan { repo: repo.to_string(), subject, kind, expect, required };
         let minutes = order.deadline_minutes.map_or(DEFAULT_MINUTES, |minutes| minutes.get().cast_signed());
         let watch = Watch {
             id: 0,

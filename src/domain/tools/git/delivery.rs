@@ -53,8 +53,10 @@ impl WriteTool for CicdStart {
             (None, None) => return Err(Reason::Conflict.because("There is nothing to commit or to push.")),
         };
         let pushed = push(forge, &copy, branch, &sha).await?;
-        let watch_id =
-            admission.start(&copy.origin, Subject::Ref(format!("refs/heads/{branch}")), &sha).await?;
+        let subject = Subject::Ref(format!("refs/heads/{branch}"));
+        // The server may not list a new branch yet. Each verdict asks again.
+        let required = subject.head(*forge, &copy.origin).await.map(|head| head.required).unwrap_or_default();
+        let watch_id = admission.start(&copy.origin, subject, &sha, required).await?;
         Ok(pushed.map(|pushed| Started { accepted: true, watch_id, pushed }))
     }
 }
