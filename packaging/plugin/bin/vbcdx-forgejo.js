@@ -3,7 +3,8 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { constants } from "node:os";
-import { fileURLToPath } from "node:url";
+import process from "node:process";
+import { fileURLToPath, URL } from "node:url";
 
 /** @type {NodeJS.Signals[]} */
 const FORWARDED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"];
