@@ -51,7 +51,7 @@ async fn dsh_loads_the_packed_plugin_and_asks_a_real_server() {
     }
     // DSH would withhold this variable for its name; the server can only object to it if it arrives.
     let said =
-        succeed(dsh(&["--profile", "headless", "go"]).env("VBCDX_FORGEJO_WEBHOOK_SECRET_FILE", "/none"))
+        succeed(dsh(&["--profile", "headless", "go"]).env("VBCDX_FORGEJO_WEBHOOK_SECRET_FILE", "not a full path"))
             .await;
     assert!(said.contains("server_not_configured") && said.contains("WEBHOOK_SECRET_FILE"), "{said}");
 }

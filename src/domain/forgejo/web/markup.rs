@@ -89,8 +89,21 @@ pub fn list(page: &str) -> Option<Vec<(u64, String)>> {
     (!entries.is_empty() || select!(list, r#"a[href*="/projects/"]"#).next().is_none()).then_some(entries)
 }
 
+/// Drops the line breaks between the tags of the columns and cards, which would be half of a large board's nodes.
+fn tightened(page: &str) -> Option<String> {
+    let (header, columns) = page.split_at_checked(page.find(r#"id="project-board""#)?)?;
+    let mut tight = header.to_owned();
+    for line in columns.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
+        if !(tight.ends_with('>') && line.starts_with('<')) {
+            tight.push('\n');
+        }
+        tight.push_str(line);
+    }
+    Some(tight)
+}
+
 pub fn board(page: &str) -> Option<BoardPage> {
-    let document = whole(page)?;
+    let document = whole(&tightened(page)?)?;
     let board = select!(document, "#project-board").next()?;
     let title = text(select!(document, "h2.tw-flex-1, .project-header h2").next()?);
     let description = select!(document, ".tw-max-w-full > .content, .project-description .markup").next();
