@@ -50,9 +50,10 @@ async fn dsh_loads_the_packed_plugin_and_asks_a_real_server() {
         assert!(said.contains(expected), "{said}");
     }
     // DSH would withhold this variable for its name; the server can only object to it if it arrives.
-    let said =
-        succeed(dsh(&["--profile", "headless", "go"]).env("VBCDX_FORGEJO_WEBHOOK_SECRET_FILE", "not a full path"))
-            .await;
+    let said = succeed(
+        dsh(&["--profile", "headless", "go"]).env("VBCDX_FORGEJO_WEBHOOK_SECRET_FILE", "not a full path"),
+    )
+    .await;
     assert!(said.contains("server_not_configured") && said.contains("WEBHOOK_SECRET_FILE"), "{said}");
 }
 
