@@ -85,7 +85,7 @@ pub async fn run(given: &ArgMatches) -> io::Result<u8> {
     )?;
     say(&format!("Signed in to {} as {user}. The credential is in {file}\n\n", instance.address))?;
     say(
-        "Register the server with your host. To let it write, set VBCDX_FORGEJO_WRITES to write or full there.\n\n",
+        "Register the server with your host. VBCDX_FORGEJO_WRITES there (off, write or full) says what it may do.\n\n",
     )?;
     for host in HOSTS.iter().filter(|host| given.get_one::<String>("host").is_none_or(|only| only == host.id))
     {

@@ -193,3 +193,35 @@ fn millis(duration: Duration) -> Millis {
 fn span(from: Millis, to: Millis) -> Duration {
     Duration::from_millis(to.saturating_sub(from).try_into().unwrap_or(0))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+
+    fn reopened<T: Serialize + DeserializeOwned>(stored: &str) -> String {
+        serde_json::to_string(&serde_json::from_str::<T>(stored).unwrap()).unwrap()
+    }
+
+    /// Users have these rows. Never edit them: migrate the store.
+    #[test]
+    fn what_format_1_stored_opens_whole() {
+        for plan in [
+            r#"{"repo":"acme/rocket","subject":{"pull":7},"kind":"ci","expect":[],"required":["test"]}"#,
+            r#"{"repo":"acme/rocket","subject":{"ref":"main"},"kind":"deploy","expect":["a*"],"required":[]}"#,
+        ] {
+            assert_eq!(reopened::<Plan>(plan), plan);
+        }
+        let check =
+            r#"{"context":"test","state":"failure","description":"d","target_url":"/u","required":true}"#;
+        for kind in
+            ["ci_run_failed", "ci_run_succeeded", "deploy_finished", "watch_expired", "watch_cancelled"]
+        {
+            let event = format!(
+                r#"{{"kind":"{kind}","repo":"acme/rocket","sha":"a1","summary":"s","checks":[{check}]}}"#
+            );
+            assert_eq!(reopened::<Ending>(&event), event);
+        }
+    }
+}
