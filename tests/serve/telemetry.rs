@@ -161,3 +161,14 @@ async fn a_refused_write_is_audited_at_every_log_level_with_the_callers_trace() 
         r#"tool="create_issue" target="acme/rocket" outcome="refused" reason="write_gate_disabled""#;
     assert_eq!(audits, [format!(r#"{expected} trace_id="{TRACE}""#)]);
 }
+
+#[tokio::test]
+async fn a_token_given_as_a_name_stays_out_of_a_refused_writes_audit_line() {
+    let mut host = host::Host::start(binary(&["mcp", "--demo"], [("WRITE_REPOS", "alice/*")]));
+    let token = "0123456789abcdef".repeat(2) + "01234567";
+    let issue = json!({"owner": "acme", "repo": token, "title": "Hello"});
+    host.call("create_issue", issue).await.is(json!({"outcome": "refused"}));
+
+    let log = host.log();
+    assert!(log.contains(&format!(r#"target="acme/{}""#, "*".repeat(40))) && !log.contains(&token), "{log}");
+}

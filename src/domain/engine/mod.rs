@@ -157,7 +157,10 @@ impl Engine {
         let admitted = self.admit(entry, &mut call, &mut report);
         let Report { mut envelope, mut target } = report;
         match admitted {
-            Err(refusal) => envelope.fail(Outcome::Refused, refusal),
+            Err(refusal) => {
+                envelope.fail(Outcome::Refused, refusal);
+                target = target.as_deref().map(Secrets::mask_token_shapes);
+            }
             Ok(admitted) => {
                 let context = Context::new(self, &admitted, call.caller.as_ref(), started, &envelope);
                 let result = match target {

@@ -4,6 +4,7 @@ use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
+use crate::domain::arguments::is_sha;
 use crate::domain::envelope::Envelope;
 use crate::domain::failure::{Reason, Result};
 use crate::ports::credentials::{Auth, Credential};
@@ -77,6 +78,12 @@ impl Secrets {
                 *text = text.replace(secret, &"*".repeat(secret.len()));
             }
         }
+    }
+
+    /// For an `owner/name` that is logged when no credential was read. An access token is 40 hex digits.
+    pub fn mask_token_shapes(target: &str) -> String {
+        let masked = |name: &str| if is_sha(name) { "*".repeat(name.len()) } else { name.to_owned() };
+        target.split('/').map(masked).collect::<Vec<_>>().join("/")
     }
 
     pub fn mask_bytes(&self, bytes: &mut [u8]) {
