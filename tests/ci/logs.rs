@@ -191,6 +191,21 @@ async fn reruns_a_finished_run(w: World) {
         .has(json!({"text": "second attempt\n"}));
 }
 
+#[tokio::test]
+async fn a_rerun_whose_reply_is_lost_is_still_only_accepted() {
+    for version in [Version::V15, Version::V17] {
+        let w = World::new(Backend::Fake(version), Via::Library).await;
+        let run = json!({"run_id": failed_run(&w, ERROR).await});
+        w.tap.on("POST", "/rerun", Fault::Lost);
+        w.call("rerun_workflow_run", run.clone()).await.is(json!({"outcome": "indeterminate"}));
+        w.tap.on("POST", "/rerun", Fault::Reset);
+        w.accepted("rerun_workflow_run", run)
+            .await
+            .is(json!({"verification": "pending"}))
+            .notes("reads back");
+    }
+}
+
 async fn reruns_one_job(w: World) {
     let w = w.by(&w.admin);
     let run_id = failed_run(&w, ERROR).await;

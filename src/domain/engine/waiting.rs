@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
         self.context.until(self.context.deadline - spare, work).await
     }
 
-    /// Makes a read tool's outcome `accepted`, because what it started goes on.
+    /// Makes the call's outcome `accepted`, because what it started goes on.
     pub fn goes_on(self) {
         self.context.ledger().pending = true;
     }

@@ -65,7 +65,10 @@ impl WriteTool for RerunWorkflowRun {
             Ok(Verdict::of(Accepted { accepted, run_id: Some(self.run_id.get()) })
                 .check("status", |seen| seen.accepted))
         };
-        forge.apply(Mutation::change(route).asynchronous(), read_back).await
+        let restarted = forge.apply(Mutation::change(route), read_back).await?;
+        // Whether its reply told us or only the read-back did, the run has no more than begun.
+        forge.goes_on();
+        Ok(restarted)
     }
 }
 
