@@ -9,11 +9,12 @@ pub type Millis = i64;
 /// Every method is atomic, and durable once it returns.
 #[async_trait]
 pub trait WatchStore: Send + Sync {
-    /// Makes the store if need be, proves that it can be written, and drops the events older than `keep_from`.
-    async fn tidy(&self, keep_from: Millis) -> StoreResult<()>;
+    /// Makes the store if need be, and writes to it.
+    async fn prove_writable(&self) -> StoreResult<()>;
 
     /// Opens a watch that is due at once, and gives its id. `watch.id` is not read.
-    async fn add(&self, watch: &Watch) -> StoreResult<i64>;
+    /// Drops the events older than `keep_from`, so that the store does not grow for ever.
+    async fn add(&self, watch: &Watch, keep_from: Millis) -> StoreResult<i64>;
 
     /// A user's open watches in the order of their ids, or only the one with `id`.
     async fn open(&self, user: i64, id: Option<i64>) -> StoreResult<Vec<Watch>>;

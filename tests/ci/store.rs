@@ -27,7 +27,8 @@ fn watch(sha: &str) -> Watch {
 async fn keeps_a_watch_until_its_one_event(w: World) {
     let store = store_of(&w);
     assert_eq!(store.tally(1).await.unwrap(), Tally::default());
-    let (first, second) = (store.add(&watch("a")).await.unwrap(), store.add(&watch("b")).await.unwrap());
+    let (first, second) =
+        (store.add(&watch("a"), 0).await.unwrap(), store.add(&watch("b"), 0).await.unwrap());
     assert_eq!(store_of(&w).open(1, Some(first)).await.unwrap(), [Watch { id: first, ..watch("a") }]);
 
     assert!(store.end(second, "early", 200).await.unwrap());
@@ -46,8 +47,9 @@ async fn keeps_a_watch_until_its_one_event(w: World) {
     assert_eq!(read(EventFilter { after: all[0].id, ..EventFilter::default() }).await, all[1..]);
     assert_eq!(read(EventFilter { watch: Some(second), ..EventFilter::default() }).await, all[..1]);
 
-    let open = store.add(&watch("c")).await.unwrap();
-    store.tidy(1000).await.unwrap();
+    let open = store.add(&watch("c"), 0).await.unwrap();
+    assert_eq!(read(EventFilter::default()).await, all);
+    store.add(&watch("d"), 1000).await.unwrap();
     assert_eq!(read(EventFilter::default()).await, []);
     assert_eq!(store.open(1, None).await.unwrap()[0].id, open);
 }
@@ -55,7 +57,7 @@ async fn keeps_a_watch_until_its_one_event(w: World) {
 async fn of_many_racing_connections_one_wins(w: World) {
     // Their first use also races to make the tables.
     let stores: Vec<_> = (0..6).map(|_| store_of(&w)).collect();
-    let mut ids = join_all(stores.iter().map(async |store| store.add(&watch("a")).await.unwrap())).await;
+    let mut ids = join_all(stores.iter().map(async |store| store.add(&watch("a"), 0).await.unwrap())).await;
     ids.sort_unstable();
     assert_eq!(ids, [1, 2, 3, 4, 5, 6]);
 
@@ -73,8 +75,8 @@ async fn of_many_racing_connections_one_wins(w: World) {
 
 async fn a_claim_puts_off_a_commit_until_it_is_woken(w: World) {
     let store = store_of(&w);
-    let id = store.add(&watch("a")).await.unwrap();
-    store.add(&Watch { credential_file: None, ..watch("b") }).await.unwrap();
+    let id = store.add(&watch("a"), 0).await.unwrap();
+    store.add(&Watch { credential_file: None, ..watch("b") }, 0).await.unwrap();
     let due = async |scope, now| {
         store.due(scope, now, 9).await.unwrap().into_iter().map(|due| due.sha).collect::<Vec<_>>()
     };
@@ -94,8 +96,8 @@ async fn a_claim_puts_off_a_commit_until_it_is_woken(w: World) {
 
 async fn users_and_instances_are_apart(w: World) {
     let store = store_of(&w);
-    store.add(&watch("a")).await.unwrap();
-    store.end(store.add(&watch("a")).await.unwrap(), "done", 200).await.unwrap();
+    store.add(&watch("a"), 0).await.unwrap();
+    store.end(store.add(&watch("a"), 0).await.unwrap(), "done", 200).await.unwrap();
     let event = store.tally(1).await.unwrap().last_event;
 
     let elsewhere = store_of(&w.with("URL", "https://other.example"));
@@ -112,7 +114,7 @@ async fn users_and_instances_are_apart(w: World) {
 
 async fn a_change_reaches_another_connection(w: World) {
     let (here, there) = (store_of(&w), store_of(&w));
-    let id = here.add(&watch("a")).await.unwrap();
+    let id = here.add(&watch("a"), 0).await.unwrap();
     there.tally(1).await.unwrap();
     let hears_of_it = async {
         loop {
@@ -134,7 +136,7 @@ async fn a_change_reaches_another_connection(w: World) {
 }
 
 async fn a_newer_format_is_left_alone(w: World) {
-    let id = store_of(&w).add(&watch("a")).await.unwrap();
+    let id = store_of(&w).add(&watch("a"), 0).await.unwrap();
     let set_format = async |format: u8| {
         let sql = format!("UPDATE watch_store SET format = {format}");
         match std::fs::read_to_string(w.scratch().join("database")) {
@@ -229,5 +231,5 @@ async fn postgres_names_a_bad_url_without_echoing_it_and_survives_a_lost_connect
     let others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
     connect(&url).await.batch_execute(others).await.unwrap();
     store.changed(seen).await;
-    store.add(&watch("a")).await.unwrap();
+    store.add(&watch("a"), 0).await.unwrap();
 }

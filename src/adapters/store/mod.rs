@@ -74,14 +74,14 @@ fn watch_of(mut row: Row) -> StoreResult<Watch> {
 
 #[async_trait]
 impl WatchStore for SqlStore {
-    async fn tidy(&self, keep_from: Millis) -> StoreResult<()> {
-        let forget = sql("DELETE FROM watches WHERE ended < $1").bind(keep_from);
+    async fn prove_writable(&self) -> StoreResult<()> {
         // A real change, since SQLite writes nothing for a row that stays the same. Ids need not be dense.
         let probe = sql("UPDATE watch_store SET last_event = last_event + 1");
-        self.database.write(vec![forget, probe], false).await.map(drop)
+        self.database.write(vec![probe], false).await.map(drop)
     }
 
-    async fn add(&self, watch: &Watch) -> StoreResult<i64> {
+    async fn add(&self, watch: &Watch, keep_from: Millis) -> StoreResult<i64> {
+        let forget = sql("DELETE FROM watches WHERE ended < $1").bind(keep_from);
         let insert = sql(format!(
             "INSERT INTO watches (instance, next_look, {WATCH})
              SELECT $1, $6, last_watch, $2, $3, $4, $5, $6, $7 FROM watch_store RETURNING id"
@@ -92,7 +92,7 @@ impl WatchStore for SqlStore {
             .bind(watch.credential_file.as_deref().unwrap_or_default());
         let insert = insert.bind(&watch.sha).bind(&watch.plan).bind(watch.active_since).bind(watch.deadline);
         let count = sql("UPDATE watch_store SET last_watch = last_watch + 1");
-        self.announce(vec![count, insert]).await?.pop().unwrap_or_default().number()
+        self.announce(vec![forget, count, insert]).await?.pop().unwrap_or_default().number()
     }
 
     async fn open(&self, user: i64, id: Option<i64>) -> StoreResult<Vec<Watch>> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::future::join_all;
 use rustls::pki_types::CertificateDer;
 use tokio::sync::{Mutex, watch};
 use tokio_postgres::config::SslMode;
@@ -101,8 +102,9 @@ impl Database for Postgres {
         self.with(async move |client| {
             let transaction = begin(client).await?;
             let mut rows = Vec::new();
-            for statement in statements {
-                rows.extend(query(&transaction, &statement).await?);
+            // Sent together, and run in order. After one that fails, the others only say that it did.
+            for answer in join_all(statements.iter().map(|statement| query(&transaction, statement))).await {
+                rows.extend(answer?);
             }
             if announce && !rows.is_empty() {
                 transaction.batch_execute(ANNOUNCE).await?;

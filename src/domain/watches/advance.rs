@@ -19,12 +19,13 @@ impl Watches<'_> {
     /// Looks once at every watch that is due now.
     pub(super) async fn advance(&self) -> Result<()> {
         let (pace, began) = (self.forge.config().pace, self.now());
+        let next_due = || self.ask(self.store.due(&self.scope, began, COMMITS_AT_ONCE));
+        let mut due = next_due().await?;
+        if due.is_empty() {
+            return Ok(());
+        }
         let commits = self.ask(self.store.tally(self.scope.user)).await?.commits;
-        loop {
-            let due = self.ask(self.store.due(&self.scope, began, COMMITS_AT_ONCE)).await?;
-            if due.is_empty() {
-                return Ok(());
-            }
+        while !due.is_empty() {
             let now = self.now().max(began);
             let put_off: Vec<_> =
                 due.iter().map(|due| (due.sha.clone(), next_look(pace, due, commits, now))).collect();
@@ -33,7 +34,9 @@ impl Watches<'_> {
             let of_commit = |sha| claimed.iter().filter(move |watch| watch.sha == sha).collect();
             try_join_all(due.iter().map(|due| self.look_at_commit(of_commit(due.sha.as_str()), since)))
                 .await?;
+            due = if due.len() == COMMITS_AT_ONCE { next_due().await? } else { Vec::new() };
         }
+        Ok(())
     }
 
     async fn look_at_commit(&self, watches: Vec<&Watch>, since: Instant) -> Result<()> {

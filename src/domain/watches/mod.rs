@@ -89,7 +89,7 @@ impl<'a> Watches<'a> {
         Ok(Self { forge, store, scope: Scope { user: user.id, credential_file: None } })
     }
 
-    /// Everything that could stop a watch from opening. A tool that writes first asks before it writes.
+    /// Checks that this caller may open such a watch.
     pub async fn admit(forge: Reader<'a>, order: &'a Order) -> Result<Admission<'a>> {
         let holds_secret = |glob: &String| {
             let mut masked = glob.clone();
@@ -100,7 +100,6 @@ impl<'a> Watches<'a> {
             return Err(invalid("expect", "holds your own token or password, which is never stored"));
         }
         let watches = Self::of_caller(forge).await?;
-        watches.ask(watches.store.tidy(watches.now() - EVENTS_STAY)).await?;
         let open = watches.ask(watches.store.tally(watches.scope.user)).await?.open;
         Reason::Conflict.unless(open < MOST_OPEN, || {
             format!("This user has {MOST_OPEN} open watches. End some with cicd_events or watch_cancel.")
@@ -141,6 +140,12 @@ impl<'a> Watches<'a> {
 }
 
 impl Admission<'_> {
+    /// For a tool that writes elsewhere first, and so must know by then that the store will take the watch.
+    pub async fn proven(self) -> Result<Self> {
+        self.watches.ask(self.watches.store.prove_writable()).await?;
+        Ok(self)
+    }
+
     /// Opens a watch on `sha`, the commit that `subject` stands for now, and makes the call's outcome `accepted`.
     pub async fn start(self, repo: &Repo, subject: Subject, sha: &str, required: Vec<String>) -> Result<i64> {
         let Self { watches, order } = self;
@@ -159,7 +164,7 @@ impl Admission<'_> {
             active_since: watches.now(),
             deadline: watches.now().saturating_add(minutes.saturating_mul(MINUTE)),
         };
-        let id = watches.ask(watches.store.add(&watch)).await?;
+        let id = watches.ask(watches.store.add(&watch, watches.now() - EVENTS_STAY)).await?;
         watches.forge.goes_on();
         Ok(id)
     }

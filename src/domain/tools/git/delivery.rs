@@ -39,7 +39,7 @@ impl WriteTool for CicdStart {
         let branch = head.require_branch()?;
         // What can be known to stop a later step is asked before the first.
         let (admission, ()) = try_join!(
-            Watches::admit(*forge, &self.order),
+            async { Watches::admit(*forge, &self.order).await?.proven().await },
             require_pushable(&copy, branch, head.sha.as_deref())
         )?;
 
