@@ -61,13 +61,20 @@ impl Subject {
     pub async fn head(&self, forge: Reader<'_>, repo: &Repo) -> Result<Head> {
         match self {
             Self::Pull(index) => {
-                let pull: Pull = forge.get(repo.pull(index)).await?;
-                Reason::NotFound.unless(is_sha(&pull.head.sha), || "The pull request has no head commit.")?;
+                let pull = pull_with_head(forge, repo, *index).await?;
                 let required = required_contexts(forge, repo, &pull.base.reference).await?;
                 let opened_at = pull.created_at.and_then(|time| time.parse().ok());
                 Ok(Head { sha: pull.head.sha, required, opened_at })
             }
             Self::Ref(name) => head_of_ref(forge, repo, name).await,
+        }
+    }
+
+    /// The commit alone, which for a pull request takes one request less.
+    pub async fn sha(&self, forge: Reader<'_>, repo: &Repo) -> Result<String> {
+        match self {
+            Self::Pull(index) => Ok(pull_with_head(forge, repo, *index).await?.head.sha),
+            Self::Ref(name) => Ok(head_of_ref(forge, repo, name).await?.sha),
         }
     }
 
@@ -77,9 +84,16 @@ impl Subject {
     }
 }
 
+async fn pull_with_head(forge: Reader<'_>, repo: &Repo, index: u64) -> Result<Pull> {
+    let pull: Pull = forge.get(repo.pull(index)).await?;
+    Reason::NotFound.unless(is_sha(&pull.head.sha), || "The pull request has no head commit.")?;
+    Ok(pull)
+}
+
 async fn head_of_ref(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Head> {
     let branch = name.strip_prefix("refs/heads/").unwrap_or(name);
     if !is_sha(name)
+        && !name.starts_with("refs/tags/")
         && let Some(branch) = forge.find::<GuardedBranch>(repo.branch(branch)).await?
     {
         let mut head = branch.into_head();

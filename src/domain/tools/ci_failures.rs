@@ -1,6 +1,6 @@
 //! Why CI failed: each failed check, with the lines of its log around the errors.
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 
 use super::prelude::*;
 use super::runs::{read_jobs, read_run};
@@ -111,11 +111,29 @@ impl ReadTool for GetCiFailures {
 }
 
 impl GetCiFailures {
-    async fn of_commit(&self, forge: Reader<'_>) -> Result<Failures> {
-        let sha = self.about.subject()?.head(forge, &self.repo).await?.sha;
+    /// A SHA is looked up too, beside its checks: an unknown commit looks like one that has none.
+    async fn find_commit(&self, forge: Reader<'_>) -> Result<(String, Observation)> {
+        let subject = self.about.subject()?;
+        let given = Some(subject.to_string().to_ascii_lowercase()).filter(|name| is_sha(name));
+        let early = OptionFuture::from(given.as_ref().map(|sha| self.observe(forge, sha)));
+        let (sha, early) = join(subject.sha(forge, &self.repo), early).await;
+        let sha = sha?;
+        // An annotated tag's id stands for another commit.
+        let observation = match early.filter(|_| is(&given, &sha)) {
+            Some(observed) => observed?,
+            None => self.observe(forge, &sha).await?,
+        };
+        Ok((sha, observation))
+    }
+
+    async fn observe(&self, forge: Reader<'_>, sha: &str) -> Result<Observation> {
         let (statuses, runs) =
-            try_join!(forge.all(self.repo.combined_status(&sha)), runs_of_commit(forge, &self.repo, &sha))?;
-        let observation = Observation { statuses, runs, at: forge.wall_time() };
+            try_join!(forge.all(self.repo.combined_status(sha)), runs_of_commit(forge, &self.repo, sha))?;
+        Ok(Observation { statuses, runs, at: forge.wall_time() })
+    }
+
+    async fn of_commit(&self, forge: Reader<'_>) -> Result<Failures> {
+        let (sha, observation) = self.find_commit(forge).await?;
         let checks = failed_checks(forge, &observation);
         let runs = observation.runs.iter().flatten();
         let runs = runs
