@@ -12,6 +12,9 @@ use jiff::fmt::rfc2822::DateTimeParser;
 
 use super::credentials::Auth;
 
+/// A GET of this only makes sure of a web session, and costs no request while there is one.
+pub const SIGN_IN: &str = "/user/login";
+
 #[async_trait]
 pub trait ForgejoApi: Send + Sync {
     /// Sends a REST request once, and applies any write at most once. No redirect is followed.

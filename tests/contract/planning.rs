@@ -34,7 +34,7 @@ async fn labels_of_an_organisation(w: World) {
     let (admin, label) = (w.by(&w.admin), json!({"repo": null, "name": "urgent", "color": "123abc"}));
     admin.with("WRITE_REPOS", w.slug()).refused("create_label", label.clone(), "write_gate_disabled").await;
     let id = &admin.ok("create_label", label).await["id"].clone();
-    admin.ok("update_label", json!({"repo": null, "id": id, "color": "#000"})).await;
+    admin.ok("update_label", json!({"repo": "-", "id": id, "color": "#000"})).await;
     w.holds(&format!("/orgs/{}/labels", w.org), json!([{"name": "urgent", "color": "000000"}])).await;
 
     let in_repo = json!({"id": id, "confirm": format!("delete label {}#{id}", w.slug())});

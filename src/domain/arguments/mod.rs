@@ -2,12 +2,14 @@
 
 mod coerce;
 mod empties;
+mod holder;
 mod names;
 mod values;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use holder::Holder;
 pub use names::{BranchName, FilePath, Head, Login, RefName, Repo, RepoName, Sha, TagName, is_sha};
 pub use values::{Body, BodyHash, Id, Moment, StateFilter, Title, WebUrl};
 

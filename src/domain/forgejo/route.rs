@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::domain::arguments::Login;
 use crate::domain::failure::{Reason, Result};
 use crate::domain::policy::Target;
-use crate::ports::forgejo::{Phase, Request};
+use crate::ports::forgejo::{Phase, Request, SIGN_IN};
 
 const API: &str = "/api/v1/";
 /// Stands where a method would, when the operation is a git command.
@@ -59,6 +59,11 @@ impl Route {
     /// A page that only a signed-in user is shown.
     pub fn account_page() -> Self {
         Self::page(ACCOUNT_PAGE.into())
+    }
+
+    /// Succeeds once the call's password is known to sign in.
+    pub fn session() -> Self {
+        Self::page(SIGN_IN.into())
     }
 
     fn page(path: String) -> Self {
@@ -175,7 +180,8 @@ impl Route {
         let escapes = self.path.split('/').skip(1).any(|segment| matches!(segment, "" | "." | ".."));
         Reason::ValidationFailed.unless(!escapes, || "A name that is empty, `.` or `..` cannot be used.")?;
         let first = self.path.split('/').nth(1).unwrap_or_default();
-        let is_taken = self.is_web() && self.path != ACCOUNT_PAGE && NOT_OWNERS.contains(&first);
+        let is_taken =
+            self.is_web() && ![ACCOUNT_PAGE, SIGN_IN].contains(&&*self.path) && NOT_OWNERS.contains(&first);
         Reason::ValidationFailed.unless(!is_taken, || "`owner` is a name that Forgejo reserves.")?;
         Ok(Request { phase, ..Request::new(self.method.clone(), [self.path.as_str(), &self.query].concat()) })
     }

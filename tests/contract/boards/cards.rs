@@ -79,7 +79,8 @@ async fn no_card_leaves_another_board_unasked(w: World) {
     w.failed("remove_cards", second.with(json!({"indexes": [1]})), "not_found").await.wrote_nothing();
     assert_eq!(w.layout(&first).await[0], json!([1, 2]));
 
-    w.ok("add_cards", second.with(json!({"indexes": [1], "take_from_other_board": true}))).await;
+    let taken = w.ok("add_cards", second.with(json!({"indexes": [1], "take_from_other_board": true}))).await;
+    assert!(taken.requests.iter().all(|sent| !sent.target.ends_with("/timeline")), "{taken}");
     w.ok("remove_cards", first.with(json!({"indexes": [2]}))).await;
     w.ok("add_cards", second.with(json!({"indexes": [2]}))).await;
     assert_eq!(
@@ -114,7 +115,9 @@ async fn an_organisations_board_holds_cards_of_several_repositories(w: World) {
     let titles = cards(visitor.notes("visitor"), "title");
     // Gitea shows a visitor the private card too.
     assert!(titles[3] == json!(["Public"]) && (w.forgejo.is_none() || titles[0] == json!([])), "{visitor}");
-    w.ok("list_projects", json!({"repo": null})).await.lists("id", json!([board.id]));
+    for repo in [json!(null), json!("-")] {
+        w.ok("list_projects", json!({"repo": repo})).await.lists("id", json!([board.id]));
+    }
     w.ok("list_projects", json!({})).await.lists("id", json!([]));
 
     let milestone = w.milestone("v1").await;

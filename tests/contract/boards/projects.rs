@@ -105,9 +105,9 @@ async fn deleting_a_column_or_a_board_keeps_the_issues(w: World) {
 
     let confirm = format!("delete project {}#{}", w.slug(), board.id);
     w.refused("delete_project", board.with(json!({})), "confirmation_required").await.says(&confirm);
-    w.ok("delete_project", board.with(json!({"confirm": confirm})))
-        .await
-        .has(json!({"id": board.id, "deleted": true}));
+    let deleted = w.ok("delete_project", board.with(json!({"confirm": confirm}))).await;
+    // The page that says "not found" itself shows that the session held.
+    assert_eq!(deleted.has(json!({"id": board.id, "deleted": true})).requests.len(), 3, "{deleted}");
     w.failed("get_project", board.with(json!({})), "not_found").await;
     // Their timelines still name the deleted board.
     let next = w.board(&[1, 2]).await;

@@ -125,7 +125,9 @@ async fn scattered_cards_cost_no_more_than_single_reads(w: World) {
 async fn a_card_that_cannot_be_read_keeps_its_place(w: World) {
     let w = w.private_with(2).await;
     let board = w.board(&[1, 2]).await;
-    w.tap.on("GET", "/issues/1", Fault::status(500));
+    w.tap.inject(|sent| {
+        ["/issues", "/issues/1"].iter().any(|end| sent.path().ends_with(end)).then(|| Fault::status(500))
+    });
     let rows = json!([{"number": 1, "error": {"reason": "upstream_error"}}, {"title": "Task 2"}]);
     w.ok("get_project", board.with(json!({})))
         .await

@@ -34,9 +34,15 @@ async fn a_wrong_password_is_tried_once(w: World) {
         .says("password is wrong");
     let read = wrong.failed("list_projects", json!({}), "credential_rejected").await;
     wrong.failed("create_project", json!({"title": "A"}), "credential_rejected").await.wrote_nothing();
+    let board = wrong.failed("get_project", json!({"project_id": 1}), "credential_rejected").await;
+    let cards =
+        wrong.failed("add_cards", json!({"project_id": 1, "indexes": [1]}), "credential_rejected").await;
     assert_eq!(sign_ins(&w), earlier + 1);
     assert!(
-        status.requests.iter().chain(&read.requests).all(|sent| sent.authorization.is_empty()),
+        [&status, &read, &board, &cards]
+            .iter()
+            .flat_map(|answer| &answer.requests)
+            .all(|sent| sent.authorization.is_empty()),
         "{status}"
     );
 
@@ -217,7 +223,7 @@ async fn a_busy_page_is_read_again_twice_within_the_deadline() {
     let busy = |status, seconds: Option<&str>, times: usize| {
         let headers: Vec<_> = seconds.iter().map(|seconds| ("retry-after", seconds.to_string())).collect();
         let mut faults = std::iter::repeat_n(Fault::Answer(status, headers, "".into()), times);
-        w.tap.inject(move |_| faults.next());
+        w.tap.inject(move |sent| if sent.is_web() { faults.next() } else { None });
     };
     for (status, seconds, times, reason, waited) in [
         (429, Some("5"), 2, None, 10),

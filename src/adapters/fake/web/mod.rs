@@ -113,15 +113,26 @@ impl State {
         if request.method == Method::POST && call.doer != NOBODY && is_forged {
             return Err(Reply::raw(400, TEXT, "Invalid CSRF token.\n"));
         }
+        self.handle_on_the_web(route, &mut call).map_err(|refusal| match refusal.status {
+            404 if call.header("accept").is_some_and(|kinds| kinds.contains("text/html")) => {
+                let mut page = markup::page(self, &call, "<h1>404</h1>");
+                page.status = 404;
+                page
+            }
+            404 => not_found(),
+            _ => refusal,
+        })
+    }
+
+    fn handle_on_the_web(&mut self, route: &Route, call: &mut Call) -> Outcome {
         if !call.param("owner").is_empty() {
-            self.enter_on_the_web(&mut call)?;
+            self.enter_on_the_web(call)?;
         }
         let is_archived = self.repos.get(call.repo).is_ok_and(|repo| repo.archived_at.is_some());
         match route.need {
             Need::SignedIn if call.doer == NOBODY => Err(see_other("/user/login")),
             Need::Writer | Need::Admin if !call.can_write() || is_archived => Err(not_found()),
-            _ => (route.handler)(self, &call)
-                .map_err(|refusal| if refusal.status == 404 { not_found() } else { refusal }),
+            _ => (route.handler)(self, call),
         }
     }
 

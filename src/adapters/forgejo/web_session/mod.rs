@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
-use http::{Method, StatusCode};
+use futures_util::{StreamExt, stream};
+use http::header::ACCEPT;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use secrecy::SecretString;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -17,7 +19,7 @@ use self::peek::look_for;
 use self::session::Session;
 use self::store::Store;
 use crate::ports::credentials::Auth;
-use crate::ports::forgejo::{ForgejoApi, Request, Response, SendError, SignInProblem};
+use crate::ports::forgejo::{ForgejoApi, Request, Response, SIGN_IN, SendError, SignInProblem};
 
 /// The end of a tag, so that an issue's title cannot pass for it. A page without it only costs a question.
 const SIGN_OUT_LINK: &str = r#"/user/logout">"#;
@@ -53,13 +55,22 @@ impl WebSessions {
 
     async fn send_signed_in(
         &self,
-        request: Request,
+        mut request: Request,
         user: &str,
         password: &SecretString,
     ) -> Result<Response, SendError> {
         let api = &*self.inner;
         let account = self.store.account(user, password);
         let session = account.session(None, Session::sign_in(api, user, password)).await?;
+        if request.target == SIGN_IN {
+            return Ok(Response {
+                status: StatusCode::OK,
+                headers: HeaderMap::new(),
+                body: stream::empty().boxed(),
+            });
+        }
+        // A 404 then comes as a whole page, which shows whether the session held.
+        request.headers.insert(ACCEPT, HeaderValue::from_static("text/html, */*"));
         let (sign, response) = sign_of_expiry(&request, session.send(api, request.clone()).await?).await;
         match sign {
             None => return Ok(response),
@@ -92,8 +103,8 @@ async fn sign_of_expiry(request: &Request, response: Response) -> (Option<Expiry
             let (stale_token, response) = look_for(response, Some("CSRF")).await;
             (stale_token.then_some(Expiry::Certain), response)
         }
-        StatusCode::NOT_FOUND => (Some(Expiry::Possible), look_for(response, None).await.1),
-        StatusCode::OK if is_page && request.method == Method::GET => {
+        StatusCode::OK if !is_page || request.method != Method::GET => (None, response),
+        StatusCode::OK | StatusCode::NOT_FOUND => {
             let (signed_in, response) = look_for(response, Some(SIGN_OUT_LINK)).await;
             ((!signed_in).then_some(Expiry::Possible), response)
         }

@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::peek::text;
 use crate::ports::credentials::Auth;
-use crate::ports::forgejo::{ForgejoApi, Request, Response, SendError, SignInProblem};
+use crate::ports::forgejo::{ForgejoApi, Request, Response, SIGN_IN, SendError, SignInProblem};
 
 /// Every page links here for a signed-in user, and for nobody else.
 const SIGN_OUT: &str = "/user/logout";
@@ -33,7 +33,7 @@ impl Session {
         password: &SecretString,
     ) -> Result<Self, SendError> {
         let fields = [("user_name", user), ("password", password.expose_secret())];
-        let mut request = Request::new(Method::POST, "/user/login");
+        let mut request = Request::new(Method::POST, SIGN_IN);
         request.body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into();
         request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
 

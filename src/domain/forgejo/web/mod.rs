@@ -5,4 +5,4 @@ mod replies;
 mod routes;
 
 pub use replies::{explain, is_accepted_form, is_refused_form, password_needed, unrecognised};
-pub use routes::{Board, Boards};
+pub use routes::Board;

@@ -5,49 +5,24 @@ use std::fmt::Display;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::domain::arguments::{Id, Login, Repo, RepoName, invalid};
+use crate::domain::arguments::{Holder, Id, Repo, RepoName, invalid};
 use crate::domain::failure::Result;
 use crate::domain::forgejo::{Route, Server};
 
-// The `owner` and `repo?` arguments, for `#[serde(flatten)]`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "BoardsArguments")]
-pub struct Boards {
-    pub owner: Login,
-    pub repo: Option<Repo>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct BoardsArguments {
-    owner: String,
-    /// Omit for the owner's boards
-    repo: Option<String>,
-}
-
-impl TryFrom<BoardsArguments> for Boards {
-    type Error = String;
-
-    fn try_from(BoardsArguments { owner, repo }: BoardsArguments) -> Result<Self, String> {
-        // In a URL, `-` stands where a repository would for the owner's own pages.
-        let named = Repo::new(&owner, repo.as_deref().unwrap_or("-"))?;
-        Ok(Self { owner: named.owner.clone(), repo: (*named.name != *"-").then_some(named) })
-    }
-}
-
-impl Boards {
-    pub fn list(&self) -> Route {
+impl Holder {
+    pub fn boards(&self) -> Route {
         match &self.repo {
             Some(repo) => repo.web("projects"),
             None => Route::web(&self.owner).at("-/projects"),
         }
     }
 
-    pub fn new_form(&self) -> Route {
-        self.list().at("new")
+    pub fn new_board(&self) -> Route {
+        self.boards().at("new")
     }
 
     pub fn board(&self, id: Id) -> Board {
-        Board { boards: self.clone(), project_id: id }
+        Board { holder: self.clone(), project_id: id }
     }
 
     /// The repository of the cards that the argument `field` speaks of.
@@ -67,13 +42,13 @@ impl Boards {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Board {
     #[serde(flatten)]
-    pub boards: Boards,
+    pub holder: Holder,
     pub project_id: Id,
 }
 
 impl Board {
     pub fn page(&self) -> Route {
-        self.boards.list().segment(self.project_id)
+        self.holder.boards().segment(self.project_id)
     }
 
     pub fn at(&self, fixed: &'static str) -> Route {

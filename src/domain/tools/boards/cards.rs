@@ -1,10 +1,12 @@
 //! Putting cards on a board, moving them and taking them off.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::content::issues_numbered;
+use futures_util::future::join;
+
 use super::layout::{Move, final_order, order_to_send};
-use super::membership::other_boards;
+use super::membership::{last_boards, still_on};
+use super::numbered::{REQUESTS_AT_ONCE, issues_numbered, one_by_one};
 use super::pages::{board_page, hold, hold_to_edit};
 use super::require_distinct;
 use crate::domain::forgejo::web::Board;
@@ -39,7 +41,7 @@ impl PlacedCards {
     fn on(page: &BoardPage, board: &Board, issue_ids: impl Iterator<Item = u64>) -> Self {
         let cards = issue_ids.filter_map(|id| page.place_of(id)).map(|place| PlacedCard {
             number: place.card.number,
-            repo: place.card.repo_name(&board.boards),
+            repo: place.card.repo_name(&board.holder),
             column_id: place.column.id,
             position: place.position,
         });
@@ -67,9 +69,10 @@ async fn arrange(
             order.iter().enumerate().map(|(at, id)| json!({"issueID": id, "sorting": at})).collect();
         let read_back = async |_: Option<IgnoredAny>| {
             let after = board_page(*forge, board).await?;
+            let mut unseen: HashSet<_> = order.iter().collect();
             let mut seen = issue_ids(&after, column_id);
-            seen.retain(|id| order.contains(id));
-            let strays = order.iter().filter(|id| !seen.contains(id)).filter_map(|id| before.place_of(*id));
+            seen.retain(|id| unseen.remove(id));
+            let strays = before.places().filter(|place| unseen.contains(&place.card.issue_id));
             let verdict = strays.fold(Verdict::of(after), |verdict, place| {
                 verdict.check(&format!("#{}", place.card.number), |_| false)
             });
@@ -125,7 +128,7 @@ struct Selection {
 
 impl Selection {
     fn repo(&self) -> Result<Repo> {
-        self.board.boards.card_repo("card_repo", self.card_repo.as_ref())
+        self.board.holder.card_repo("card_repo", self.card_repo.as_ref())
     }
 
     fn route(&self) -> Route {
@@ -152,18 +155,22 @@ struct AddCards {
 impl AddCards {
     async fn look_up(&self, forge: Reader<'_>, repo: &Repo) -> Result<Vec<Numbered>> {
         let numbers = self.cards.indexes.iter().map(|index| index.get());
-        let mut found = issues_numbered(forge, repo, &numbers.clone().collect()).await?;
+        // The list may take a second round trip, so it is only for more than fit in one beside their timelines.
+        let mut found = match 2 * numbers.len() <= REQUESTS_AT_ONCE {
+            true => one_by_one(forge, repo, numbers.clone().collect()).await?,
+            false => issues_numbered(forge, repo, &numbers.clone().collect(), None).await?,
+        };
         numbers.filter_map(|number| Some(found.remove(&number)?.map(|issue| (number, issue.id)))).collect()
     }
 
-    async fn require_free(&self, forge: Writer<'_>, repo: &Repo, new: &[Numbered]) -> Result<()> {
-        let numbers: Vec<_> = new.iter().map(|(number, _)| *number).collect();
-        let others = other_boards(*forge, &self.cards.board, repo, &numbers).await?;
+    /// `last` has the board that each of the new cards was last put on.
+    async fn require_free(&self, forge: Writer<'_>, repo: &Repo, last: BTreeMap<u64, Id>) -> Result<()> {
+        let others = still_on(*forge, repo, last).await?;
         if self.take_from_other_board || others.is_empty() {
             return others.iter().try_for_each(|other| forge.permit(&other.board.page().target()));
         }
         let taken = others.iter().map(|other| {
-            let repo = other.board.boards.repo.as_ref().map(|repo| &*repo.name);
+            let repo = other.board.holder.repo.as_ref().map(|repo| &*repo.name);
             json!({"project_id": other.board.project_id, "repo": repo, "indexes": other.numbers})
         });
         let message = "Some of these are on another board (evidence.on_other_boards), and an issue can be on only \
@@ -209,13 +216,17 @@ impl WriteTool for AddCards {
         let (board, repo) = (&self.cards.board, self.cards.repo()?);
         // Two calls that put one issue on two boards must not both find it free.
         let _repository = forge.take_turn(&repo.board_assignment()).await?;
-        let (_turn, before) = hold(forge, board).await?;
+        let may_take_any = self.take_from_other_board && forge.config().write_repos.is_none();
+        let last = when(!may_take_any, last_boards(*forge, &repo, &self.cards.indexes));
+        let (_turn, before, (all, last)) =
+            hold(forge, board, join(self.look_up(*forge, &repo), last)).await?;
         if let Some(id) = self.column_id {
             before.require_editable().and(before.column(id))?;
         }
-        let all = self.look_up(*forge, &repo).await?;
+        let (all, mut last) = (all?, last?.unwrap_or_default());
         let new: Vec<_> = all.iter().copied().filter(|(_, id)| before.place_of(*id).is_none()).collect();
-        self.require_free(forge, &repo, &new).await?;
+        last.retain(|number, id| *id != board.project_id && new.iter().any(|(new, _)| new == number));
+        self.require_free(forge, &repo, last).await?;
 
         forge.plan(given([("indexes", !new.is_empty()), (PLACEMENT, true)]));
         let added = when(!new.is_empty(), assign(forge, board, &repo, &new, true)).await?;
@@ -250,7 +261,7 @@ struct CardMove {
 
 impl MoveCards {
     fn repo_of(&self, moved: &CardMove) -> Result<Repo> {
-        self.board.boards.card_repo("moves[].repo", moved.repo.as_ref())
+        self.board.holder.card_repo("moves[].repo", moved.repo.as_ref())
     }
 }
 
@@ -319,7 +330,7 @@ impl WriteTool for RemoveCards {
         let (board, repo) = (&self.cards.board, self.cards.repo()?);
         // Forgejo takes an issue off whichever board it is on, so each must be seen on this one first.
         let _repository = forge.take_turn(&repo.board_assignment()).await?;
-        let (_turn, before) = hold(forge, board).await?;
+        let (_turn, before, ()) = hold(forge, board, async {}).await?;
         let cards =
             self.cards.indexes.iter().map(|index| Ok((index.get(), before.card(&repo, *index)?.issue_id)));
         let removed = assign(forge, board, &repo, &cards.collect::<Result<Vec<_>>>()?, false).await?;

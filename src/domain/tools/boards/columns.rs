@@ -1,7 +1,7 @@
 //! Creating, changing and deleting a board's columns.
 
 use super::Heading;
-use super::pages::{ColumnSummary, board_page, hold_to_edit};
+use super::pages::{ColumnSummary, board_page, hold, hold_to_edit};
 use crate::domain::forgejo::web::Board;
 use crate::domain::forgejo::web::markup::{BoardPage, Column};
 use crate::domain::tools::issue_fields::{given, nothing_to_change, or_cleared};
@@ -61,12 +61,13 @@ impl WriteTool for CreateColumn {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<PlacedColumn>> {
-        let (_turn, before) = hold_to_edit(forge, &self.board).await?;
+        let (_turn, before, server) = hold(forge, &self.board, forge.server()).await?;
+        before.require_editable()?;
         Reason::Conflict.unless(before.columns.len() < MOST_COLUMNS, || {
             format!("The board has {MOST_COLUMNS} columns, the most that Forgejo allows. Delete one first.")
         })?;
         let color = self.color.as_deref().unwrap_or_default();
-        let mutation = Mutation::create(self.board.new_column(&forge.server().await?));
+        let mutation = Mutation::create(self.board.new_column(&server?));
         let read_back = async |_: Option<IgnoredAny>| {
             let after = board_page(*forge, &self.board).await?;
             let is_ours =

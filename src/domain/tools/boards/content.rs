@@ -1,88 +1,19 @@
-//! What cards say, from REST, in as few requests as their numbers allow.
+//! What cards say, from REST.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-
+use super::numbered::{FirstPage, inline, issues_numbered, several};
 use super::require_distinct;
 use crate::domain::failure::Failure;
 use crate::domain::text::least_bytes;
 use crate::domain::tools::comments::first_comments;
 use crate::domain::tools::prelude::*;
 
-const REQUESTS_AT_ONCE: usize = 8;
 /// Room for the envelope and its notes.
 const ENVELOPE_BYTES: usize = 1536;
 
 pub fn tools() -> Vec<Entry> {
     vec![Entry::read::<GetIssues>()]
-}
-
-/// Runs reads a few at a time, and keeps their order.
-pub async fn several<T>(reads: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
-    stream::iter(reads).buffered(REQUESTS_AT_ONCE).try_collect().await
-}
-
-/// Keeps a failure that is about one item, and gives up on one that the next request would meet too.
-fn inline<T>(read: Result<T>) -> Result<Result<T>> {
-    use Reason::{CredentialRejected, RateLimited, Timeout};
-    match read {
-        Err(failure) if matches!(failure.reason, CredentialRejected | RateLimited | Timeout) => Err(failure),
-        read => Ok(read),
-    }
-}
-
-/// Issues and pull requests by number: from the list's pages where a page holds several, else one by one.
-pub async fn issues_numbered(
-    forge: Reader<'_>,
-    repo: &Repo,
-    numbers: &BTreeSet<u64>,
-) -> Result<BTreeMap<u64, Result<Issue>>> {
-    let listed = match inline(when(worth_listing(numbers), from_list(forge, repo, numbers)).await)? {
-        Err(failure) if matches!(failure.reason, Reason::NotFound | Reason::PermissionDenied) => {
-            return Ok(numbers.iter().map(|number| (*number, Err(failure.clone()))).collect());
-        }
-        listed => listed.ok().flatten().unwrap_or_default(),
-    };
-    let mut found: BTreeMap<_, _> = listed.into_iter().map(|issue| (issue.number, Ok(issue))).collect();
-    let missing = numbers.iter().copied().filter(|number| !found.contains_key(number));
-    let reads =
-        missing.map(|number| async move { Ok((number, inline(forge.get(repo.issue(number)).await)?)) });
-    let singles = several(reads.collect()).await?;
-    found.extend(singles);
-    Ok(found)
-}
-
-/// The first page must be read to learn where the others are, so it counts as one more request.
-fn worth_listing(numbers: &BTreeSet<u64>) -> bool {
-    let pages: BTreeSet<_> = numbers.iter().map(|number| number / MAX_LIMIT as u64).collect();
-    pages.len() + 1 < numbers.len()
-}
-
-async fn from_list(forge: Reader<'_>, repo: &Repo, numbers: &BTreeSet<u64>) -> Result<Vec<Issue>> {
-    let read = |page| {
-        forge.page::<Issue>(repo.at("issues").query("state", StateFilter::All), Paging::new(page, MAX_LIMIT))
-    };
-    let wanted = |page: Page<Issue>| {
-        page.items.into_iter().filter(|issue| numbers.contains(&issue.number)).collect::<Vec<_>>()
-    };
-    let first = read(1).await?;
-    let newest = first.items.iter().map(|issue| issue.number).max().unwrap_or(0);
-    let pages = likely_pages(numbers, newest, first.total.unwrap_or(0) as u64, first.items.len() as u64);
-    let mut found = wanted(first);
-    let later = several(pages.into_iter().map(|page| async move { read(page).await.map(wanted) }).collect());
-    found.extend(later.await?.into_iter().flatten());
-    Ok(found)
-}
-
-/// The later pages that should each hold two or more of `numbers`. The list is newest first, with gaps for deletions.
-fn likely_pages(numbers: &BTreeSet<u64>, newest: u64, total: u64, page_size: u64) -> Vec<usize> {
-    let page_of = |number: &u64| {
-        let rows_before = newest.checked_sub(*number)?.checked_mul(total)?.checked_div(newest)?;
-        usize::try_from(rows_before.checked_div(page_size)?).ok()?.checked_add(1)
-    };
-    let pages: Vec<_> = numbers.iter().filter_map(page_of).filter(|page| *page > 1).collect();
-    pages.chunk_by(PartialEq::eq).filter_map(|same| same.get(1).copied()).collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -155,13 +86,19 @@ impl Content {
     }
 }
 
-/// The content of each card, in the order given.
-pub async fn contents(forge: Reader<'_>, cards: &[(&Repo, u64)], include: &[Part]) -> Result<Vec<Content>> {
+/// The content of each card, in the order given. With `first_page`, they are all of its repository.
+pub async fn contents(
+    forge: Reader<'_>,
+    cards: &[(&Repo, u64)],
+    include: &[Part],
+    mut first_page: Option<FirstPage>,
+) -> Result<Vec<Content>> {
     let mut by_repo = BTreeMap::<_, (&Repo, BTreeSet<u64>)>::new();
     for (repo, number) in cards {
         by_repo.entry(repo.to_string()).or_insert((repo, BTreeSet::new())).1.insert(*number);
     }
-    let reads = by_repo.values().map(|(repo, numbers)| issues_numbered(forge, repo, numbers));
+    let reads =
+        by_repo.values().map(|(repo, numbers)| issues_numbered(forge, repo, numbers, first_page.take()));
     let issues = several(reads.collect()).await?;
     let mut issues: BTreeMap<_, _> = by_repo.keys().zip(issues).collect();
     let reads = cards.iter().filter_map(|(repo, number)| {
@@ -222,7 +159,7 @@ impl ReadTool for GetIssues {
 
     async fn run(&self, forge: Reader<'_>) -> Result<Issues> {
         let cards: Vec<_> = self.indexes.iter().map(|index| (&self.repo, index.get())).collect();
-        let mut items = contents(forge, &cards, &self.include).await?;
+        let mut items = contents(forge, &cards, &self.include, None).await?;
         if count_errors(&items) == items.len() {
             // A misspelt repository, or a server that is down, is the call's failure and not each row's.
             forge.page::<IgnoredAny>(self.route(), Paging::new(1, 1)).await?;
@@ -233,26 +170,5 @@ impl ReadTool for GetIssues {
             forge.note("Not every issue fits in one result: call again with `next_indexes`.");
         }
         Ok(Issues { count: items.len(), error_count: count_errors(&items), items, next_indexes })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_pages_that_save_a_request_are_read() {
-        let numbers = [3, 4, 5, 420, 700, 701, 990, 991, 2000].into();
-        assert_eq!(likely_pages(&numbers, 1000, 1000, 50), [20]);
-        assert_eq!(likely_pages(&[699, 700].into(), 1000, 1000, 50), [7]);
-        assert_eq!(likely_pages(&[699, 700].into(), 1000, 500, 50), [4]);
-        assert!(likely_pages(&numbers, 0, 0, 0).is_empty());
-    }
-
-    #[test]
-    fn scattered_numbers_are_read_singly() {
-        assert!(!worth_listing(&[1, 2].into()));
-        assert!(!worth_listing(&[1, 200, 400, 600].into()));
-        assert!(worth_listing(&[1, 2, 3].into()));
     }
 }

@@ -1,8 +1,10 @@
 //! Which board an issue is on. It can be on only one, and Forgejo takes it off the old one without a word.
 
-use super::content::several;
+use std::collections::BTreeMap;
+
+use super::numbered::several;
 use super::pages::absent_as_none;
-use crate::domain::forgejo::web::{Board, Boards};
+use crate::domain::forgejo::web::Board;
 use crate::domain::tools::prelude::*;
 
 #[derive(Deserialize)]
@@ -17,19 +19,17 @@ pub struct Elsewhere {
     pub numbers: Vec<u64>,
 }
 
-/// The boards, other than `here`, that these issues are on.
-pub async fn other_boards(
-    forge: Reader<'_>,
-    here: &Board,
-    repo: &Repo,
-    numbers: &[u64],
-) -> Result<Vec<Elsewhere>> {
-    let last = several(numbers.iter().map(|number| last_board(forge, repo, *number)).collect()).await?;
-    let mut by_board = std::collections::BTreeMap::<Id, Vec<u64>>::new();
-    for (id, number) in last.into_iter().zip(numbers) {
-        if let Some(id) = id.filter(|id| *id != here.project_id) {
-            by_board.entry(id).or_default().push(*number);
-        }
+/// The board that each of these issues was last put on, by its number.
+pub async fn last_boards(forge: Reader<'_>, repo: &Repo, indexes: &[Id]) -> Result<BTreeMap<u64, Id>> {
+    let last = several(indexes.iter().map(|index| last_board(forge, repo, index.get())).collect()).await?;
+    Ok(indexes.iter().zip(last).filter_map(|(index, id)| Some((index.get(), id?))).collect())
+}
+
+/// Those of the boards in `last` that still exist, each with its issues.
+pub async fn still_on(forge: Reader<'_>, repo: &Repo, last: BTreeMap<u64, Id>) -> Result<Vec<Elsewhere>> {
+    let mut by_board = BTreeMap::<Id, Vec<u64>>::new();
+    for (number, id) in last {
+        by_board.entry(id).or_default().push(number);
     }
     let boards = several(by_board.keys().map(|id| locate(forge, repo, *id)).collect()).await?;
     let found = boards.into_iter().zip(by_board.into_values());
@@ -45,12 +45,20 @@ async fn last_board(forge: Reader<'_>, repo: &Repo, number: u64) -> Result<Optio
 /// Deleting a board leaves no event, so the timeline can name one that is gone.
 async fn locate(forge: Reader<'_>, repo: &Repo, id: Id) -> Result<Option<Board>> {
     let shows = async |route| Result::<_>::Ok(absent_as_none(forge.download(route, 0).await)?.is_some());
-    for holder in [Some(repo.clone()), None] {
-        let board = Boards { owner: repo.owner.clone(), repo: holder }.board(id);
+    let at = |within| Holder { owner: repo.owner.clone(), repo: within }.board(id);
+    let (own, owners) = (at(Some(repo.clone())), at(None));
+    let seen = try_join!(
+        shows(own.page()),
+        shows(owners.page()),
+        shows(own.holder.boards()),
+        shows(owners.holder.boards())
+    )?;
+    Ok(match seen {
+        (true, ..) => Some(own),
+        (_, true, ..) => Some(owners),
         // Where the list is hidden from this user, the board may be there unseen.
-        if shows(board.page()).await? || !shows(board.boards.list()).await? {
-            return Ok(Some(board));
-        }
-    }
-    Ok(None)
+        (.., false, _) => Some(own),
+        (.., false) => Some(owners),
+        (.., true, true) => None,
+    })
 }

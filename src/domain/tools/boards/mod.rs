@@ -5,6 +5,7 @@ mod columns;
 mod content;
 mod layout;
 mod membership;
+mod numbered;
 mod pages;
 mod projects;
 mod reading;

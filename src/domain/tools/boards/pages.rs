@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::future::join;
+
 use crate::domain::engine::Turn;
 use crate::domain::forgejo::web::markup::{self, BoardPage, Card, Column, Form};
-use crate::domain::forgejo::web::{self, Board, Boards};
+use crate::domain::forgejo::web::{self, Board};
 use crate::domain::tools::issue_fields::State;
 use crate::domain::tools::lookup::unknown_id;
 use crate::domain::tools::prelude::*;
 
 const MOST_LIST_PAGES: usize = 200;
+const MOST_LIST_PAGES_AT_ONCE: usize = 8;
 
 async fn read<T>(forge: Reader<'_>, route: Route, parse: fn(&str) -> Option<T>) -> Result<T> {
     parse(&forge.html(route.clone()).await?).ok_or_else(|| web::unrecognised(&route))
@@ -19,9 +22,16 @@ pub async fn board_page(forge: Reader<'_>, board: &Board) -> Result<BoardPage> {
     read(forge, board.page(), markup::board).await
 }
 
-/// The page, or `None` where the board does not exist or is not shown to this user.
-pub async fn find_board_page(forge: Reader<'_>, board: &Board) -> Result<Option<BoardPage>> {
-    absent_as_none(board_page(forge, board).await)
+/// The page, and what `beside` reads meanwhile. If both fail, the page says best why.
+pub async fn board_page_and<T>(
+    forge: Reader<'_>,
+    board: &Board,
+    beside: impl Future<Output = T>,
+) -> Result<(BoardPage, T)> {
+    // Each REST request would be one more try of a wrong password.
+    when(forge.has_password(), forge.html(Route::session())).await?;
+    let (page, beside) = join(board_page(forge, board), beside).await;
+    Ok((page?, beside))
 }
 
 pub fn absent_as_none<T>(read: Result<T>) -> Result<Option<T>> {
@@ -36,28 +46,38 @@ pub async fn form_page(forge: Reader<'_>, route: Route) -> Result<Form> {
 }
 
 /// The board as it is now, which no other call of this process changes while the turn lasts.
-pub async fn hold(forge: Writer<'_>, board: &Board) -> Result<(Turn, BoardPage)> {
+/// `beside` runs within the turn too.
+pub async fn hold<T>(
+    forge: Writer<'_>,
+    board: &Board,
+    beside: impl Future<Output = T>,
+) -> Result<(Turn, BoardPage, T)> {
     let turn = forge.take_turn(&board.page()).await?;
-    Ok((turn, board_page(*forge, board).await?))
+    let (page, beside) = board_page_and(*forge, board, beside).await?;
+    Ok((turn, page, beside))
 }
 
 /// As [`hold`], for a change that needs the right to edit the board.
 pub async fn hold_to_edit(forge: Writer<'_>, board: &Board) -> Result<(Turn, BoardPage)> {
-    let (turn, page) = hold(forge, board).await?;
+    let (turn, page, ()) = hold(forge, board, async {}).await?;
     page.require_editable().map(|()| (turn, page))
 }
 
-/// The title of every board in one state, by id. Pagers are wrong on some versions, so they are not used.
-pub async fn titles(forge: Reader<'_>, boards: &Boards, state: State) -> Result<BTreeMap<u64, String>> {
-    let (mut titles, mut fullest) = (BTreeMap::new(), 0);
-    for number in 1..=MOST_LIST_PAGES {
-        let route = boards.list().query("state", <&str>::from(state)).query("page", number);
-        let (entries, known) = (read(forge, route, markup::list).await?, titles.len());
-        let is_short = entries.len() < fullest;
-        fullest = fullest.max(entries.len());
-        titles.extend(entries);
-        if is_short || titles.len() == known {
-            return Ok(titles);
+/// The title of every board in one state, by id. Pagers are wrong on some versions, so they are not used,
+/// and it takes a second page to tell that the first was the last.
+pub async fn titles(forge: Reader<'_>, holder: &Holder, state: State) -> Result<BTreeMap<u64, String>> {
+    let list = holder.boards().query("state", <&str>::from(state));
+    let (mut titles, mut fullest, mut pages_read) = (BTreeMap::new(), 0, 0);
+    while pages_read < MOST_LIST_PAGES {
+        let numbers = pages_read + 1..=pages_read + pages_read.clamp(2, MOST_LIST_PAGES_AT_ONCE);
+        let pages = numbers.map(|number| read(forge, list.clone().query("page", number), markup::list));
+        for entries in try_join_all(pages).await? {
+            let (known, is_short) = (titles.len(), entries.len() < fullest);
+            (fullest, pages_read) = (fullest.max(entries.len()), pages_read + 1);
+            titles.extend(entries);
+            if is_short || titles.len() == known {
+                return Ok(titles);
+            }
         }
     }
     Err(Reason::ResponseTooLarge.because(format!("There are more than {MOST_LIST_PAGES} pages of boards.")))
@@ -112,9 +132,9 @@ impl BoardPage {
 
 impl Card {
     /// On an owner's board, the name that a call gives for this card's repository.
-    pub fn repo_name(&self, boards: &Boards) -> Option<String> {
-        let is_owners = self.repo.owner.eq_ignore_ascii_case(&boards.owner);
-        boards
+    pub fn repo_name(&self, holder: &Holder) -> Option<String> {
+        let is_owners = self.repo.owner.eq_ignore_ascii_case(&holder.owner);
+        holder
             .repo
             .is_none()
             .then(|| if is_owners { self.repo.name.to_string() } else { self.repo.to_string() })

@@ -3,9 +3,11 @@
 use strum::VariantArray;
 
 use super::Heading;
-use super::pages::{ColumnSummary, board_page, find_board_page, form_page, hold_to_edit, state_of, titles};
-use crate::domain::forgejo::web::markup::Choice;
-use crate::domain::forgejo::web::{self, Board, Boards};
+use super::pages::{
+    ColumnSummary, absent_as_none, board_page, form_page, hold, hold_to_edit, state_of, titles,
+};
+use crate::domain::forgejo::web::markup::{Choice, Form};
+use crate::domain::forgejo::web::{self, Board};
 use crate::domain::tools::deletion::Deleted;
 use crate::domain::tools::issue_fields::{State, given, nothing_to_change, or_cleared};
 use crate::domain::tools::prelude::*;
@@ -96,7 +98,7 @@ async fn project(forge: Reader<'_>, board: &Board) -> Result<Project> {
 #[derive(Deserialize, JsonSchema)]
 struct CreateProject {
     #[serde(flatten)]
-    boards: Boards,
+    holder: Holder,
     /// Up to 100 characters
     title: Heading,
     description: Option<Body>,
@@ -111,15 +113,15 @@ impl WriteTool for CreateProject {
     type Output = Project;
 
     fn route(&self) -> Route {
-        self.boards.new_form().post()
+        self.holder.new_board().post()
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Project>> {
-        // The reply has no id and titles repeat, so the new board is the one that was not there before.
-        let (route, _turn) = (self.route(), forge.take_turn(&self.boards.list()).await?);
+        // The reply has no id and titles repeat, so the new board is the one with a higher id than any before.
+        let (route, _turn) = (self.route(), forge.take_turn(&self.holder.boards()).await?);
         let (before, form) =
-            futures_util::join!(titles(*forge, &self.boards, State::Open), form_page(*forge, self.route()));
-        let before = before?;
+            futures_util::join!(titles(*forge, &self.holder, State::Open), form_page(*forge, self.route()));
+        let highest = before?.into_keys().max();
         let form = form.map_err(|failure| match failure.reason {
             Reason::NotFound => Reason::PermissionDenied
                 .because("This user may not create boards here, or the repository is archived."),
@@ -133,11 +135,11 @@ impl WriteTool for CreateProject {
         };
         let template = [("template_type", self.template.spelt_in(&form.template, &route)?)];
         let read_back = async |_: Option<IgnoredAny>| {
-            let mut after = titles(*forge, &self.boards, State::Open).await?.into_iter();
-            let made = after.rfind(|(id, title)| !before.contains_key(id) && *title == *self.title);
+            let mut after = titles(*forge, &self.holder, State::Open).await?.into_iter();
+            let made = after.rfind(|(id, title)| Some(*id) > highest && *title == *self.title);
             let Some(id) = made.and_then(|(id, _)| Id::new(id)) else { return Ok(settings.verdict(None)) };
             forge.identify("id", id.get());
-            let seen = project(*forge, &self.boards.board(id)).await?;
+            let seen = project(*forge, &self.holder.board(id)).await?;
             let has_columns = self.template != Template::None;
             Ok(settings.verdict(Some(seen)).check("template", |seen| seen.columns.is_empty() != has_columns))
         };
@@ -185,9 +187,8 @@ impl UpdateProject {
         self.board.at(if self.state == Some(State::Closed) { "close" } else { "open" }).post()
     }
 
-    async fn edit(&self, forge: Writer<'_>) -> Result<Verified<Project>> {
+    async fn edit(&self, forge: Writer<'_>, form: Form) -> Result<Verified<Project>> {
         let route = self.board.at("edit").post();
-        let form = form_page(*forge, route.clone()).await?;
         let card_type = self.card_type.map(|wanted| wanted.spelt_in(&form.card_type, &route)).transpose()?;
         let settings = Settings {
             title: self.title.as_deref().unwrap_or(&form.title),
@@ -231,9 +232,11 @@ impl WriteTool for UpdateProject {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Project>> {
-        let _held = hold_to_edit(forge, &self.board).await?;
+        let form = when(!self.edited().is_empty(), form_page(*forge, self.board.at("edit")));
+        let (_turn, page, form) = hold(forge, &self.board, form).await?;
+        let form = page.require_editable().and(form)?;
         forge.plan(self.edited().into_iter().chain(self.state.map(|_| "state")));
-        let edited = when(!self.edited().is_empty(), self.edit(forge)).await?;
+        let edited = OptionFuture::from(form.map(|form| self.edit(forge, form))).await.transpose()?;
         when(self.state.is_some(), self.set_state(forge)).await?.or(edited).ok_or_else(nothing_to_change)
     }
 }
@@ -257,7 +260,7 @@ impl WriteTool for DeleteProject {
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Deleted>> {
         let _held = hold_to_edit(forge, &self.board).await?;
         let read_back = async |_: Option<IgnoredAny>| {
-            let deleted = find_board_page(*forge, &self.board).await?.is_none();
+            let deleted = absent_as_none(board_page(*forge, &self.board).await)?.is_none();
             Ok(Verdict::of(Deleted { id: self.board.project_id.get(), deleted })
                 .check("deleted", |seen| seen.deleted))
         };

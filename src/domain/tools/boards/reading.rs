@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 
 use super::content::{Content, Part, contents, count_errors, keep_what_fits};
-use super::pages::{ColumnSummary, Place, board_page, form_page, state_of, titles};
+use super::numbered::list_page;
+use super::pages::{ColumnSummary, Place, board_page_and, form_page, state_of, titles};
 use crate::domain::forgejo::Server;
 use crate::domain::forgejo::web::markup::BoardPage;
-use crate::domain::forgejo::web::{self, Board, Boards};
+use crate::domain::forgejo::web::{self, Board};
 use crate::domain::tools::issue_fields::State;
 use crate::domain::tools::lookup::{by_name, milestone_named, unknown};
 use crate::domain::tools::prelude::*;
@@ -66,7 +67,7 @@ impl ReadTool for GetBoardStatus {
 #[derive(Deserialize, JsonSchema)]
 struct ListProjects {
     #[serde(flatten)]
-    boards: Boards,
+    holder: Holder,
     /// Default open
     #[serde(default)]
     state: StateFilter,
@@ -90,13 +91,13 @@ impl ReadTool for ListProjects {
     type Output = Page<Listed>;
 
     fn route(&self) -> Route {
-        self.boards.list()
+        self.holder.boards()
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Page<Listed>> {
         // The web has no `all`, and pages boards of one second in no steady order, so the list is read whole.
         let read = async |state| {
-            let titles = when(admits(self.state, state), titles(forge, &self.boards, state)).await?;
+            let titles = when(admits(self.state, state), titles(forge, &self.holder, state)).await?;
             Result::<_>::Ok(titles.into_iter().flatten().map(move |(id, title)| Listed { id, title, state }))
         };
         let (open, closed) = try_join!(read(State::Open), read(State::Closed))?;
@@ -166,7 +167,7 @@ impl GetProject {
 
     /// On an owner's board, several repositories may each have a milestone of that title.
     async fn milestone_ids(&self, forge: Reader<'_>, page: &BoardPage, name: &str) -> Result<Vec<u64>> {
-        if let Some(repo) = &self.board.boards.repo {
+        if let Some(repo) = &self.board.holder.repo {
             return Ok(vec![milestone_named(forge, repo, name).await?.id]);
         }
         let known: Vec<_> = page.places().filter_map(|place| place.card.milestone.as_ref()).collect();
@@ -192,7 +193,7 @@ impl GetProject {
                 "The description is its rendered text: only those who may edit the board get its Markdown.",
             );
         }
-        let closed = titles(forge, &self.board.boards, State::Closed).await?;
+        let closed = titles(forge, &self.board.holder, State::Closed).await?;
         Ok((page.description.clone(), state_of(closed.contains_key(&self.board.project_id.get()))))
     }
 }
@@ -206,21 +207,23 @@ impl ReadTool for GetProject {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<BoardView> {
-        let page = board_page(forge, &self.board).await?;
+        // Most cards are among the newest issues, and for the rest this tells where to look.
+        let newest = self.board.holder.repo.as_ref().map(|repo| list_page(forge, repo, 1));
+        let (page, newest) = board_page_and(forge, &self.board, OptionFuture::from(newest)).await?;
         let matching = self.matching(forge, &page).await?;
         let offset = self.offset.unwrap_or(0);
         let shown: Vec<_> =
             matching.iter().skip(offset).take(self.limit.map_or(DEFAULT_CARDS, usize::from)).collect();
         let cards: Vec<_> = shown.iter().map(|place| (&place.card.repo, place.card.number)).collect();
         let ((description, state), mut rows) =
-            try_join!(self.about(forge, &page), contents(forge, &cards, &self.include))?;
-        if self.board.boards.repo.is_none() && !forge.has_password() {
+            try_join!(self.about(forge, &page), contents(forge, &cards, &self.include, newest))?;
+        if self.board.holder.repo.is_none() && !forge.has_password() {
             forge.note(
                 "Without a password this is a visitor's view: cards of private repositories may be missing.",
             );
         }
         for (row, place) in rows.iter_mut().zip(&shown) {
-            row.repo = place.card.repo_name(&self.board.boards);
+            row.repo = place.card.repo_name(&self.board.holder);
         }
 
         let columns = page.columns.iter().map(|column| ColumnView {

@@ -18,33 +18,9 @@ text_argument!(
     }
 );
 
-// The `owner` and `repo` arguments, for `#[serde(flatten)]`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(try_from = "HolderArguments")]
-struct Holder {
-    #[schemars(skip)]
-    route: Route,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct HolderArguments {
-    owner: String,
-    /// Leave out for an organisation's label
-    repo: Option<String>,
-}
-
-impl TryFrom<HolderArguments> for Holder {
-    type Error = String;
-
-    fn try_from(HolderArguments { owner, repo }: HolderArguments) -> Result<Self, String> {
-        let named = Repo::new(&owner, repo.as_deref().unwrap_or("-"))?;
-        Ok(Self { route: if repo.is_some() { named.route() } else { Route::organisation(&named.owner) } })
-    }
-}
-
 impl Holder {
     fn labels(&self) -> Route {
-        self.route.clone().at("labels")
+        self.repo.as_ref().map_or_else(|| Route::organisation(&self.owner), Repo::route).at("labels")
     }
 
     async fn require_unused(&self, forge: Reader<'_>, name: &str, own_id: Option<Id>) -> Result<()> {
