@@ -54,7 +54,7 @@ pub fn assemble(
 
 fn git(settings: &Settings) -> Option<Arc<dyn Git>> {
     let (workspace, url) = settings.workspace.clone().zip(settings.url.clone())?;
-    Some(Arc::new(GitProgram::new(workspace, url, settings.extra_roots.clone())))
+    Some(Arc::new(GitProgram::new(workspace, url, settings.extra_roots.clone(), http_api(settings))))
 }
 
 /// The instance and the source of credentials that the settings ask for.

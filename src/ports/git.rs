@@ -2,6 +2,8 @@
 //!
 //! Dropping any of these futures stops the work and every process that it started.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use http::StatusCode;
 use url::Url;
@@ -46,11 +48,11 @@ pub trait WorkingCopy: Inspect {
 pub trait Inspect: Send + Sync {
     fn facts(&self) -> &Facts;
 
-    async fn head(&self) -> GitResult<Head>;
+    async fn refs(&self) -> GitResult<Refs>;
 
     async fn changes(&self) -> GitResult<Vec<Change>>;
 
-    /// The commit that a whole ref name points to.
+    /// The commit that a SHA or a whole ref name stands for.
     async fn resolve(&self, reference: &str) -> GitResult<Option<String>>;
 
     async fn distance(&self, ours: &str, theirs: &str) -> GitResult<Distance>;
@@ -67,8 +69,14 @@ pub trait Inspect: Send + Sync {
     /// Searches what `tip` adds to `base`, or with no `base` to what the remote is known to have.
     async fn search(&self, tip: &str, base: Option<&str>, sought: &Sought<'_>) -> GitResult<Option<Finding>>;
 
-    /// Brings `refs/remotes/origin/<branch>` up to date, and gives its commit if the remote has the branch.
-    async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>>;
+    /// The commit that the branch has on the instance. It takes one request, and downloads nothing.
+    async fn remote_tip(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>>;
+
+    /// Brings `origin/<branch>` up to date, with its commits. Removes it if the instance has no such branch.
+    async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<()>;
+
+    /// Sets `origin/<branch>` to a commit that is here already, or removes it.
+    async fn track(&self, branch: &str, sha: Option<&str>) -> GitResult<()>;
 }
 
 #[derive(Clone, Copy)]
@@ -81,12 +89,15 @@ pub struct Remote<'a> {
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
     BranchOrTag(&'a str),
-    Commit(&'a str),
+    Branch(&'a str),
+    /// A SHA, or a tag's whole name.
+    Detached(&'a str),
 }
 
 pub enum GitWrite<'a> {
     /// Checks a branch out, carrying uncommitted changes along. With `create`, makes it first.
-    Switch { branch: &'a str, create: bool, at: Option<&'a str> },
+    /// `detached` says that no branch is checked out now.
+    Switch { branch: &'a str, create: bool, at: Option<&'a str>, detached: bool },
     /// Stages `changes`, and moves the branch from `parent` to a drafted commit.
     Commit { branch: &'a str, parent: Option<&'a str>, sha: &'a str, changes: &'a [Change] },
     /// Moves a branch forward, and the files too if it is checked out.
@@ -113,6 +124,35 @@ pub struct Author {
     pub email: String,
 }
 
+#[derive(Default)]
+pub struct Refs {
+    pub head: Head,
+    pub local: Branches,
+    /// As they were on the instance when it was last asked.
+    pub origin: Branches,
+}
+
+/// Each branch's commit, by its name.
+#[derive(Default)]
+pub struct Branches(pub BTreeMap<String, String>);
+
+impl Branches {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// Git cannot hold both `fix` and `fix/a`.
+    pub fn in_the_way_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_within =
+            |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+        self.0
+            .keys()
+            .map(String::as_str)
+            .filter(move |other| is_within(name, other) || is_within(other, name))
+    }
+}
+
+#[derive(Default)]
 pub struct Head {
     /// `None` when detached.
     pub branch: Option<String>,

@@ -1,6 +1,7 @@
 //! Rules for every argument of every tool. `calls.json` holds the calls that the tests start from.
 
 mod effects;
+mod git;
 mod routes;
 
 use crate::support::*;

@@ -53,7 +53,7 @@ fn operation(sent: &Exchange) -> String {
 async fn assert_stays_on_its_routes(texts: &[&str], route_of: fn(&Exchange) -> String) {
     let (stage, tools) = (Stage::new().await, every_tool());
     let (mut strays, mut count) = (Vec::new(), 0);
-    // Git has no routes. `contract/git_guards.rs` holds its arguments to their place.
+    // Git has no routes. `git.rs` holds its arguments to their place.
     for tool in tools.as_array().unwrap().iter().filter(|tool| tool["toolset"] != "git") {
         let routes = async |call: &Value| -> BTreeSet<String> {
             stage.call(tool, call).await.requests.iter().map(route_of).collect()

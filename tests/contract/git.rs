@@ -28,6 +28,9 @@ scenarios!(
     does_not_commit_in_the_middle_of_a_merge,
     a_long_diff_reads_on_with_the_token_masked,
     works_in_linked_worktrees_and_shallow_clones,
+    a_branch_may_take_the_place_of_a_folder_of_branches,
+    a_push_is_confirmed_whatever_became_of_the_notes_of_origin,
+    each_tool_starts_few_processes_and_makes_few_requests,
 );
 
 fn here() -> Value {
@@ -63,7 +66,7 @@ async fn clones_branches_commits_and_pushes(w: World) {
     assert_eq!((b.remote(branch).await, b.remote("main").await), (string(&commit["sha"]), first));
     b.ok("git_status", here()).await.has(json!({"ahead": 0, "behind": 0, "changes": {"total": 0}}));
     assert_eq!(b.git("rev-parse --abbrev-ref @{upstream}").await, format!("origin/{branch}"));
-    b.ok("git_push", here()).await.has(json!({"sha": commit["sha"]}));
+    b.ok("git_push", here()).await.has(json!({"sha": commit["sha"]})).notes("already");
     b.git("fsck --strict").await;
 }
 
@@ -87,9 +90,14 @@ async fn clones_a_branch_a_tag_or_a_commit(w: World) {
     let first = b.colleague_pushes("main", "a.txt", "a\n").await;
     b.colleague_asks("push", "HEAD:refs/tags/v1").await;
     let second = b.colleague_pushes("topic", "b.txt", "b\n").await;
+    b.colleague_asks("push", "HEAD~:refs/tags/topic").await;
+    b.failed("git_clone", json!({"dir": "new", "ref": "refs/heads/v1"}), "not_found").await;
     for (dir, reference, expected) in [
         (".", "topic", json!({"branch": "topic", "sha": second})),
         ("deep/er/tag", "refs/tags/v1", json!({"branch": null, "sha": first})),
+        ("tag", "v1", json!({"branch": null, "sha": first})),
+        ("namesake", "refs/tags/topic", json!({"branch": null, "sha": first})),
+        ("branch", "refs/heads/topic", json!({"branch": "topic", "sha": second})),
         ("--commit", &second, json!({"branch": null, "sha": second})),
     ] {
         b.ok("git_clone", json!({"dir": dir, "ref": reference})).await.has(expected);
@@ -160,6 +168,11 @@ async fn only_a_rejected_token_brings_the_password(w: World) {
     b.by(&revoked.with_password("")).failed("git_push", here(), "credential_rejected").await;
     b.by(&revoked).ok("git_push", here()).await;
     assert_eq!(b.remote("main").await, sha);
+
+    // Here git and REST each meet the 401, side by side.
+    b.write("a.txt", "b\n");
+    let started = b.by(&revoked).accepted("cicd_start", json!({"dir": "rocket", "message": "More"})).await;
+    assert_eq!(b.remote("main").await, started["sha"]);
 }
 
 async fn a_tokens_scopes_hold_for_git(w: World) {
@@ -311,4 +324,69 @@ async fn pushes_a_large_commit(w: World) {
     let sha = b.commits("noise.txt", &noise).await;
     b.ok("git_push", here()).await;
     assert_eq!(b.remote("main").await, sha);
+}
+
+async fn a_branch_may_take_the_place_of_a_folder_of_branches(w: World) {
+    let b = Workbench::empty(w).await;
+    b.colleague_pushes("main", "a.txt", "a\n").await;
+    b.colleague_pushes("fix", "b.txt", "b\n").await;
+    b.colleague_pushes("old/one", "c.txt", "c\n").await;
+    b.ok("git_clone", here()).await;
+    let create = |name: &str| json!({"dir": "rocket", "name": name, "create": true});
+    b.failed("git_branch", create("main/next"), "conflict").await.says("beside");
+    b.failed("git_pull", json!({"dir": "rocket", "branch": "old"}), "not_found").await;
+    b.git("rev-parse --verify origin/old/one").await;
+
+    for gone in [":refs/heads/fix", ":refs/heads/old/one"] {
+        b.colleague_asks("push", gone).await;
+    }
+    let theirs = b.colleague_pushes("old", "d.txt", "d\n").await;
+    b.ok("git_pull", json!({"dir": "rocket", "branch": "old"})).await.has(json!({"sha": theirs}));
+    b.ok("git_branch", create("fix/typo")).await;
+    for content in ["one", "two"] {
+        let sha = b.commits("a.txt", content).await;
+        b.ok("git_push", here()).await;
+        assert_eq!(b.remote("fix/typo").await, sha);
+    }
+    b.ok("git_status", here()).await.has(json!({"ahead": 0}));
+}
+
+async fn a_push_is_confirmed_whatever_became_of_the_notes_of_origin(w: World) {
+    let b = Workbench::cloned(w).await;
+    b.ok("git_branch", json!({"dir": "rocket", "name": "topic", "create": true})).await;
+    let sha = b.commits("a.txt", "a\n").await;
+    b.ok("git_push", here()).await;
+    b.colleague_asks("push", ":refs/heads/topic").await;
+    b.ok("git_push", here()).await;
+    assert_eq!(b.remote("topic").await, sha);
+
+    let sha = b.commits("a.txt", "b\n").await;
+    b.write(".git/refs/remotes/origin/topic.lock", "");
+    b.ok("git_push", here()).await.has(json!({"sha": sha}));
+}
+
+/// Git starts more of its own for an exchange, which are not counted.
+async fn each_tool_starts_few_processes_and_makes_few_requests(w: World) {
+    let b = Workbench::cloned(w).await;
+    let (mut host, spy) = b.spied_on().await;
+    host.call("git_status", here()).await;
+    b.colleague_pushes("main", "b.txt", "b\n").await;
+    let message = json!({"dir": "rocket", "message": "Change"});
+    for (tool, arguments, processes, requests) in [
+        ("git_clone", json!({"owner": b.org, "repo": b.repo, "dir": "second"}), 5, 3),
+        ("git_pull", here(), 8, 3),
+        ("git_status", here(), 4, 0),
+        ("git_diff", here(), 3, 0),
+        ("git_commit", message.clone(), 15, 0),
+        ("git_push", here(), 8, 4),
+        ("cicd_start", message, 17, 4),
+        ("git_branch", json!({"dir": "rocket", "name": "topic", "create": true}), 5, 0),
+    ] {
+        b.write("a.txt", tool);
+        b.host().inject(|_| None);
+        spy.take();
+        host.call(tool, arguments).await.is(json!({"reason": null}));
+        let (started, sent) = (spy.take(), b.host().requests.lock().unwrap().clone());
+        assert_eq!((started.len(), sent.len()), (processes, requests), "{tool}: {started:?} {sent:?}");
+    }
 }

@@ -23,6 +23,7 @@ scenarios!(
     lfs_pointers_are_not_pushed_without_their_content,
     no_secret_is_in_an_argument_or_a_file,
     the_users_ignore_list_holds,
+    a_relative_path_never_finds_a_git_in_the_working_copy,
 );
 
 fn here() -> Value {
@@ -206,6 +207,7 @@ async fn the_callers_secrets_are_never_committed_or_pushed(w: World) {
             .await
             .says("config/app.bin")
             .wrote_nothing();
+        b.failed("cicd_start", commit_all(), "validation_failed").await.says("config/app.bin");
     }
     let password_only = b.writer.with_token("");
     b.write("config/app.bin", password_only.credential_file());
@@ -221,7 +223,10 @@ async fn the_callers_secrets_are_never_committed_or_pushed(w: World) {
     b.git("commit -m Leak").await;
     b.commits("config/app.bin", "taken out again").await;
     b.failed("git_push", here(), "validation_failed").await.says("config/app.bin").wrote_nothing();
-    assert_eq!(b.remote("main").await, first);
+    let head = b.git("rev-parse HEAD").await;
+    b.write("a.txt", "a\n");
+    b.failed("cicd_start", commit_all(), "validation_failed").await.says("config/app.bin");
+    assert_eq!((b.remote("main").await, b.git("rev-parse HEAD").await), (first, head));
 }
 
 async fn filtered_files_and_nested_repositories_are_not_committed(w: World) {
@@ -253,19 +258,14 @@ async fn lfs_pointers_are_not_pushed_without_their_content(w: World) {
 async fn no_secret_is_in_an_argument_or_a_file(w: World) {
     let b = Workbench::empty(w).await;
     b.colleague_pushes("main", "README.md", "# Rocket\n").await;
-    let (spy, log, path) =
-        (b.scratch().join("bin"), b.scratch().join("argv"), std::env::var("PATH").unwrap());
-    script(&spy.join("git"), &format!("echo \"$*\" >> '{}'\nPATH='{path}' exec git \"$@\"", log.display()));
-    let mut command = b.command(&["mcp"]);
-    command.env("PATH", &spy);
-    let mut host = Host::ready(command).await;
+    let (mut host, spy) = b.spied_on().await;
     host.call("git_clone", json!({"owner": "acme", "repo": "rocket", "dir": "rocket"})).await;
     b.write("a.txt", "a\n");
     for (tool, arguments) in writes_in("rocket") {
         host.call(tool, arguments).await.is(json!({"outcome": "ok"}));
     }
 
-    let arguments = fs::read_to_string(log).unwrap();
+    let arguments = spy.take().concat().join(" ");
     assert!(arguments.contains("clone") && arguments.contains("push"), "{arguments}");
     assert!(
         host.log().lines().any(|line| line.contains("git_push") && line.contains("acme/rocket")),
@@ -299,4 +299,16 @@ async fn the_users_ignore_list_holds(w: World) {
     command.env("HOME", home);
     Host::ready(command).await.call("git_commit", commit_all()).await.has(json!({"files": ["a.txt"]}));
     assert_eq!(b.git("log -1 --format=%an").await, b.writer.login);
+}
+
+async fn a_relative_path_never_finds_a_git_in_the_working_copy(w: World) {
+    let b = Workbench::cloned(w).await;
+    script(&b.copy.join("git"), ": > ran");
+    for (path, outcome) in [(format!(".::{}", std::env::var("PATH").unwrap()), "ok"), (".".into(), "refused")]
+    {
+        let mut command = b.command(&["mcp"]);
+        command.env("PATH", path);
+        Host::ready(command).await.call("git_status", here()).await.is(json!({"outcome": outcome}));
+    }
+    assert!(!b.copy.join("ran").exists());
 }

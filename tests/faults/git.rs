@@ -64,6 +64,22 @@ async fn a_push_that_cannot_be_read_back_is_unverified() {
 }
 
 #[tokio::test]
+async fn a_push_that_someone_has_built_on_has_arrived() {
+    let (b, sha) = ready_to_push().await;
+    let (bare, mut pushed) = (b.host().root.join(format!("{}.git", b.slug())), false);
+    let build_on = "git update-ref refs/heads/main $(git -c user.name=A -c user.email=a@example.com \
+                    commit-tree -p main -m More main^{tree})";
+    b.host().inject(move |request| {
+        if std::mem::replace(&mut pushed, is_push(request)) {
+            std::process::Command::new("sh").args(["-c", build_on]).current_dir(&bare).status().unwrap();
+        }
+        None
+    });
+    b.ok("git_push", here()).await.has(json!({"sha": sha})).notes("on top");
+    b.ok("git_status", here()).await.has(json!({"ahead": 0, "behind": 1}));
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let (b, _) = ready_to_push().await;
     b.host().inject(|_| Some(GitFault::Redirect));
@@ -77,6 +93,7 @@ async fn a_sign_in_page_is_not_an_empty_repository() {
     b.host().inject(|_| Some(GitFault::ThenHtml));
     b.failed("git_clone", json!({"dir": "second"}), "unexpected_response").await.says("sign-in page");
     b.failed("git_pull", here(), "unexpected_response").await;
+    b.failed("git_push", here(), "unexpected_response").await;
     b.ok("git_status", here()).await.has(json!({"ahead": 1}));
 }
 
@@ -119,8 +136,12 @@ async fn git_uses_the_ca_file_and_the_proxy() {
         let mut command = w.command(&["mcp"]);
         command.env("HTTPS_PROXY", &proxy).env("NO_PROXY", bypassed);
         let clone = json!({"owner": "acme", "repo": "rocket", "dir": bypassed});
-        Host::ready(command).await.call("git_clone", clone).await.is(json!({"outcome": "ok"}));
-        assert_eq!(tunnels.load(Ordering::SeqCst) > 0, tunnelled);
+        let mut host = Host::ready(command).await;
+        // A push of nothing new only asks for the branch, which git itself is not started for.
+        for (tool, arguments) in [("git_clone", clone), ("git_push", json!({"dir": bypassed}))] {
+            host.call(tool, arguments).await.is(json!({"outcome": "ok"}));
+            assert_eq!(tunnels.swap(0, Ordering::SeqCst) > 0, tunnelled);
+        }
     }
 }
 

@@ -11,8 +11,10 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::git_host::GitHost;
+use super::host::Host;
 use super::{World, eventually, loopback, string};
 
+const SEPARATOR: char = '\u{1f}';
 const PROTECT_MAIN: &str = "grep -q ' refs/heads/main$' || exit 0\n\
                             echo 'Forgejo: Not allowed to push to protected branch main' >&2; exit 1";
 
@@ -122,8 +124,30 @@ impl Workbench {
         self.post("branch_protections", json!({"rule_name": "main"})).await;
     }
 
+    /// `mcp`, with a `git` first on its PATH that records how it is called.
+    pub async fn spied_on(&self) -> (Host, Spy) {
+        let (folder, path) = (self.scratch().join("spy"), std::env::var("PATH").unwrap());
+        let log = folder.join("calls");
+        let record = format!("IFS='{SEPARATOR}'; printf '%s\\0' \"$*\" >> '{}'", log.display());
+        script(&folder.join("git"), &format!("{record}\nPATH='{path}' exec git \"$@\""));
+        let mut command = self.command(&["mcp"]);
+        command.env("PATH", &folder);
+        (Host::ready(command).await, Spy(log))
+    }
+
     fn bare(&self) -> PathBuf {
         self.host().root.join(format!("{}.git", self.slug()))
+    }
+}
+
+pub struct Spy(PathBuf);
+
+impl Spy {
+    /// The arguments of each git that was started since the last time.
+    pub fn take(&self) -> Vec<Vec<String>> {
+        let calls = fs::read_to_string(&self.0).unwrap_or_default();
+        fs::write(&self.0, "").unwrap();
+        calls.split_terminator('\0').map(|call| call.split(SEPARATOR).map(str::to_owned).collect()).collect()
     }
 }
 

@@ -10,11 +10,11 @@ use tokio::io::{AsyncReadExt, copy, sink};
 use super::instance::Instance;
 use super::process::{Run, records, text};
 use super::sandbox::Sandbox;
-use super::{commits, faults, search};
+use super::{commits, faults, refs, search};
 use crate::ports::forgejo::Departure;
 use crate::ports::git::{
-    Change, ChangeKind, Distance, Draft, Drafted, Facts, Finding, GitFault, GitResult, GitWrite, Head,
-    Inspect, Remote, Sought, WorkingCopy,
+    Change, ChangeKind, Distance, Draft, Drafted, Facts, Finding, GitFault, GitResult, GitWrite, Inspect,
+    Refs, Remote, Sought, WorkingCopy,
 };
 
 pub struct LocalCopy {
@@ -33,10 +33,10 @@ impl LocalCopy {
         run.args([self.instance.url(remote), refspec])
     }
 
-    async fn switch(&self, branch: &str, create: bool, at: Option<&str>) -> GitResult<()> {
+    async fn switch(&self, branch: &str, create: bool, at: Option<&str>, detached: bool) -> GitResult<()> {
         let orphans = self.sandbox.git("rev-list -1 --ignore-missing HEAD --not --branches --remotes --tags");
         let stays_here = create && at.is_none();
-        if !stays_here && !orphans.args(at).words("--").bytes().await?.is_empty() {
+        if detached && !stays_here && !orphans.args(at).words("--").bytes().await?.is_empty() {
             return Err(GitFault::WouldOrphan.into());
         }
         let run = self.sandbox.git("switch --quiet --no-guess --no-overwrite-ignore");
@@ -56,7 +56,8 @@ impl LocalCopy {
     }
 
     async fn push(&self, branch: &str, sha: &str, remote: Remote<'_>) -> GitResult<()> {
-        let run = self.exchange("push --porcelain", remote, format!("{sha}:refs/heads/{branch}"));
+        // A bare SHA would push the branch of that name, if there were one.
+        let run = self.exchange("push --porcelain", remote, format!("{sha}^0:refs/heads/{branch}"));
         let ended = self.instance.connect(run, remote, self.sandbox.scratch())?.ended().await?;
         if ended.code != Some(0) {
             return Err(faults::of_push(&text(&ended.stdout), &ended.stderr));
@@ -71,7 +72,9 @@ impl WorkingCopy for LocalCopy {
     async fn write(&self, write: &GitWrite<'_>, remote: Remote<'_>, departure: &Departure) -> GitResult<()> {
         departure.mark();
         match *write {
-            GitWrite::Switch { branch, create, at } => self.switch(branch, create, at).await,
+            GitWrite::Switch { branch, create, at, detached } => {
+                self.switch(branch, create, at, detached).await
+            }
             GitWrite::Commit { branch, parent, sha, changes } => {
                 commits::land(&self.sandbox, branch, parent, sha, changes).await
             }
@@ -87,10 +90,8 @@ impl Inspect for LocalCopy {
         &self.facts
     }
 
-    async fn head(&self) -> GitResult<Head> {
-        let (name, sha) =
-            tokio::try_join!(self.sandbox.git("symbolic-ref --quiet HEAD").answer(), self.resolve("HEAD"))?;
-        Ok(Head { branch: name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())), sha })
+    async fn refs(&self) -> GitResult<Refs> {
+        refs::read(&self.sandbox).await
     }
 
     async fn changes(&self) -> GitResult<Vec<Change>> {
@@ -101,11 +102,13 @@ impl Inspect for LocalCopy {
     }
 
     async fn resolve(&self, reference: &str) -> GitResult<Option<String>> {
-        let run = self.sandbox.git("rev-parse --quiet --verify --end-of-options");
-        run.args([format!("{reference}^{{commit}}")]).answer().await
+        refs::commit_named(self.sandbox.homeless(), reference).await
     }
 
     async fn distance(&self, ours: &str, theirs: &str) -> GitResult<Distance> {
+        if ours == theirs {
+            return Ok(Distance { ahead: 0, behind: 0 });
+        }
         let run = self.sandbox.git("rev-list --left-right --count").args([format!("{ours}...{theirs}")]);
         let counts = run.words("--").line().await?;
         let parsed =
@@ -138,17 +141,23 @@ impl Inspect for LocalCopy {
         search::find(&self.sandbox, tip, base, sought).await
     }
 
-    async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>> {
-        let tracking = format!("refs/remotes/origin/{branch}");
-        let refspec = format!("+refs/heads/{branch}:{tracking}");
+    async fn remote_tip(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>> {
+        self.instance.tip(branch, remote).await
+    }
+
+    async fn fetch(&self, branch: &str, remote: Remote<'_>) -> GitResult<()> {
+        let refspec = format!("+refs/heads/{branch}:{}{branch}", refs::ORIGIN);
         let run = self.exchange("fetch --no-tags --no-write-fetch-head", remote, refspec);
         match self.instance.read(run, remote, self.sandbox.scratch()).await {
-            Ok(()) => self.resolve(&tracking).await,
-            Err(error) if error.fault == GitFault::NoSuchRef => {
-                self.sandbox.git("update-ref -d").args([tracking]).ended().await.map(|_| None)
-            }
-            Err(error) => Err(error),
+            Err(error) if error.fault == GitFault::NoSuchRef => self.track(branch, None).await,
+            fetched => fetched,
         }
+    }
+
+    async fn track(&self, branch: &str, sha: Option<&str>) -> GitResult<()> {
+        // `origin/HEAD` leads to another branch, which must stay as it is.
+        let run = self.sandbox.git("update-ref --no-deref").args(sha.is_none().then_some("-d"));
+        run.args([format!("{}{branch}", refs::ORIGIN)]).args(sha).bytes().await.map(drop)
     }
 }
 

@@ -1,20 +1,22 @@
 //! How git reaches the instance: the address, roots and proxy of the REST client, and the call's credential.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use http::Method;
 use rustls::pki_types::CertificateDer;
 use secrecy::ExposeSecret;
 use tempfile::NamedTempFile;
 use url::Url;
 
-use super::faults;
 use super::process::{Run, local, text};
+use super::{advertisement, faults};
 use crate::adapters::tls;
 use crate::ports::credentials::Auth;
+use crate::ports::forgejo::{ForgejoApi, Request, SendError};
 use crate::ports::git::{GitFault, GitResult, Remote};
 
 const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
@@ -24,15 +26,30 @@ pub struct Instance {
     pub root: Url,
     extra_roots: Vec<CertificateDer<'static>>,
     bundle: OnceLock<String>,
+    http: Arc<dyn ForgejoApi>,
 }
 
 impl Instance {
-    pub fn new(root: Url, extra_roots: Vec<CertificateDer<'static>>) -> Self {
-        Self { root, extra_roots, bundle: OnceLock::new() }
+    pub fn new(root: Url, extra_roots: Vec<CertificateDer<'static>>, http: Arc<dyn ForgejoApi>) -> Self {
+        Self { root, extra_roots, bundle: OnceLock::new(), http }
     }
 
     pub fn url(&self, remote: Remote<'_>) -> String {
         format!("{}/{}.git", self.root.as_str().trim_end_matches('/'), remote.repository)
+    }
+
+    /// Makes git's own first request, without the three programs and the new connection that git would need for it.
+    pub async fn tip(&self, branch: &str, remote: Remote<'_>) -> GitResult<Option<String>> {
+        let target = format!("/{}.git/info/refs?service=git-upload-pack", remote.repository);
+        let sent = self.http.send(Request::new(Method::GET, target), &as_basic(remote.auth)).await;
+        let response = sent.map_err(|error| match error {
+            SendError::NotSent(fault) | SendError::MaybeSent(fault) => GitFault::Network(fault),
+            SendError::NotSignedIn(_) => GitFault::Garbled,
+        })?;
+        if !response.status.is_success() {
+            return Err(GitFault::Status(response.status).into());
+        }
+        Ok(advertisement::commit_of(&format!("refs/heads/{branch}"), response.body).await?)
     }
 
     /// Runs a clone or a fetch.
@@ -58,12 +75,7 @@ impl Instance {
             // Ends a git that has outlived a killed server.
             .set("http.lowSpeedLimit", "1")
             .set("http.lowSpeedTime", "120");
-        // Forgejo checks a token's scopes on git routes only when it comes as a Basic password.
-        let auth = match remote.auth {
-            Auth::Token(token) => &Auth::Basic { user: "oauth2".to_owned(), password: token.clone() },
-            other => other,
-        };
-        if let Some(header) = auth.header_value() {
+        if let Some(header) = as_basic(remote.auth).header_value() {
             run = run.set("http.extraHeader", format!("Authorization: {}", header.expose_secret()));
         }
         // The REST client prefers the upper case, and curl reads only the lower case of some.
@@ -86,5 +98,13 @@ impl Instance {
             format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
         };
         tls::system_roots().iter().chain(&self.extra_roots).map(block).collect()
+    }
+}
+
+/// Forgejo checks a token's scopes on git routes only when it comes as a Basic password.
+fn as_basic(auth: &Auth) -> Auth {
+    match auth {
+        Auth::Token(token) => Auth::Basic { user: "oauth2".to_owned(), password: token.clone() },
+        other => other.clone(),
     }
 }

@@ -1,11 +1,13 @@
 //! `Git` over the git program.
 
+mod advertisement;
 mod commits;
 mod confinement;
 mod copy;
 mod faults;
 mod instance;
 mod process;
+mod refs;
 mod sandbox;
 mod search;
 mod workspace;
@@ -22,9 +24,10 @@ use url::Url;
 use self::copy::LocalCopy;
 use self::instance::Instance;
 use self::process::{Run, local};
+use self::refs::commit_named;
 use self::sandbox::{Sandbox, isolated, private_folder};
 use self::workspace::{Workspace, existing_part};
-use crate::ports::forgejo::Departure;
+use crate::ports::forgejo::{Departure, ForgejoApi};
 use crate::ports::git::{Git, GitError, GitFault, GitResult, Remote, Start, WorkingCopy};
 
 /// The first that can be told to read no user configuration.
@@ -37,10 +40,16 @@ pub struct GitProgram {
 }
 
 impl GitProgram {
-    pub fn new(workspace: PathBuf, instance: Url, extra_roots: Vec<CertificateDer<'static>>) -> Self {
+    /// `http` must send its requests to `instance` as they are, with no web session.
+    pub fn new(
+        workspace: PathBuf,
+        instance: Url,
+        extra_roots: Vec<CertificateDer<'static>>,
+        http: Arc<dyn ForgejoApi>,
+    ) -> Self {
         Self {
             workspace,
-            instance: Arc::new(Instance::new(instance, extra_roots)),
+            instance: Arc::new(Instance::new(instance, extra_roots, http)),
             recent_enough: OnceCell::new(),
         }
     }
@@ -65,16 +74,25 @@ impl GitProgram {
             isolated(scratch.path()).set("init.defaultBranch", "main").words("clone --quiet --template=");
         let run = match start {
             None => run,
-            Some(Start::BranchOrTag(name)) => run.args([format!("--branch={name}")]),
-            Some(Start::Commit(_)) => run.words("--no-checkout"),
+            Some(Start::BranchOrTag(name) | Start::Branch(name)) => run.args([format!("--branch={name}")]),
+            Some(Start::Detached(_)) => run.words("--no-checkout"),
         };
         let run = run.args(["--", &self.instance.url(remote)]).args([folder]);
         self.instance.read(run, remote, scratch.path()).await?;
-        if let Some(Start::Commit(sha)) = start {
-            let find =
-                isolated(folder).words("rev-parse --quiet --verify").args([format!("{sha}^{{commit}}")]);
-            let commit = find.answer().await?.ok_or(GitFault::NoSuchRef)?;
-            isolated(folder).words("checkout --quiet --detach").args([commit]).bytes().await?;
+        match start {
+            // `--branch` takes a tag too.
+            Some(Start::Branch(_)) => {
+                isolated(folder)
+                    .words("symbolic-ref --quiet HEAD")
+                    .answer()
+                    .await?
+                    .ok_or(GitFault::NoSuchRef)?;
+            }
+            Some(Start::Detached(revision)) => {
+                let commit = commit_named(isolated(folder), revision).await?.ok_or(GitFault::NoSuchRef)?;
+                isolated(folder).words("checkout --quiet --detach").args([commit]).bytes().await?;
+            }
+            Some(Start::BranchOrTag(_)) | None => {}
         }
         Ok(())
     }

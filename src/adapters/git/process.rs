@@ -7,12 +7,13 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{AccessFlags, Pid, access};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::ports::git::{GitError, GitFault, GitResult};
 
+const DEFAULT_PATH: &str = "/bin:/usr/bin";
 const MAX_STDOUT_BYTES: u64 = 64 * 1024 * 1024;
 const MAX_STDERR_BYTES: u64 = 256 * 1024;
 /// How long a stopped git gets to remove its lock files. It usually needs one step.
@@ -45,10 +46,16 @@ pub struct Ended<T = Vec<u8>> {
 
 impl Run {
     pub fn new(folder: &Path) -> Self {
-        let mut command = Command::new("git");
+        // A relative folder on the PATH would be looked for in the working copy.
+        let path = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+        let folders: Vec<_> = env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+        // Named in full, it is also started without a copy of this process.
+        let program = folders.iter().map(|folder| folder.join("git")).find(|file| is_program(file));
+        let mut command = Command::new(program.unwrap_or_default());
         command.current_dir(folder).env_clear().envs(FIXED_ENVIRONMENT).process_group(0);
+        command.env("PATH", env::join_paths(folders).unwrap_or_default());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, input: Vec::new(), settings: 0 }.inherit(&["PATH", "TZ"])
+        Self { command, input: Vec::new(), settings: 0 }.inherit(&["TZ"])
     }
 
     pub fn inherit(mut self, names: &[&str]) -> Self {
@@ -138,6 +145,10 @@ impl<T> Ended<T> {
     pub fn success(self) -> GitResult<T> {
         if self.code == Some(0) { Ok(self.stdout) } else { Err(super::faults::of_local_work(&self.stderr)) }
     }
+}
+
+fn is_program(file: &Path) -> bool {
+    file.is_file() && access(file, AccessFlags::X_OK).is_ok()
 }
 
 pub fn local(error: io::Error) -> GitError {

@@ -83,9 +83,10 @@ impl<'a> Context<'a> {
             .unwrap_or(&credential.first)
     }
 
-    /// Changes to the fallback. False if there is none, or it was in use already.
-    pub(super) fn fall_back(&self) -> bool {
-        self.admitted.credential.fallback.is_some() && !self.fell_back.swap(true, Ordering::Relaxed)
+    /// Changes to the fallback, if there is one, and gives what is then in use.
+    pub(super) fn fall_back(&self) -> &'a Auth {
+        self.fell_back.store(true, Ordering::Relaxed);
+        self.auth()
     }
 
     /// Sends with the call's credential. Only a 401 brings the fallback, which then lasts for this call.

@@ -14,7 +14,8 @@ use crate::domain::git;
 use crate::ports::credentials::Auth;
 use crate::ports::forgejo::Departure;
 use crate::ports::git::{
-    Facts, Finding, Git, GitError, GitFault, GitResult, GitWrite, Inspect, Remote, Sought, Start, WorkingCopy,
+    Facts, Finding, Git, GitError, GitFault, GitResult, GitWrite, Inspect, Refs, Remote, Sought, Start,
+    WorkingCopy,
 };
 
 /// A working copy that can only be looked at.
@@ -57,9 +58,11 @@ impl<'a> Reader<'a> {
 
     /// As over REST, only a 401 brings the fallback, which then lasts for this call.
     async fn authorised<T>(self, work: impl Fn(&'a Auth) -> BoxFuture<'a, GitResult<T>>) -> GitResult<T> {
-        match work(self.context.auth()).await {
+        let tried = self.context.auth();
+        match work(tried).await {
+            // A request beside this one may have changed to it already.
             Err(GitError { fault: GitFault::Status(StatusCode::UNAUTHORIZED), .. })
-                if self.context.fall_back() =>
+                if !std::ptr::eq(tried, self.context.fall_back()) =>
             {
                 work(self.context.auth()).await
             }
@@ -78,6 +81,10 @@ impl Checkout<'_> {
         at: impl FnOnce(&'s dyn Inspect) -> BoxFuture<'s, GitResult<T>>,
     ) -> Result<T> {
         self.forge.look_with_git(at(self.copy.as_ref())).await
+    }
+
+    pub async fn refs(&self) -> Result<Refs> {
+        self.look(|copy| copy.refs()).await
     }
 
     /// Refuses commits that must not be pushed: those from `base` to `tip`, or all that are not pushed yet.
@@ -153,7 +160,15 @@ impl<'a> Writer<'a> {
 
 impl WritableCheckout<'_> {
     /// The commit that the branch has on the instance now.
-    pub async fn fetch(&self, branch: &str) -> Result<Option<String>> {
+    pub async fn remote_tip(&self, branch: &str) -> Result<Option<String>> {
+        let (forge, copy, repository) = (self.forge, &self.local.copy, &self.repository);
+        forge
+            .look_with_git(forge.authorised(|auth| copy.remote_tip(branch, Remote { repository, auth })))
+            .await
+    }
+
+    /// Brings `origin/<branch>` up to date, with its commits.
+    pub async fn fetch(&self, branch: &str) -> Result<()> {
         let (forge, copy, repository) = (self.forge, &self.local.copy, &self.repository);
         forge.look_with_git(forge.authorised(|auth| copy.fetch(branch, Remote { repository, auth }))).await
     }

@@ -1,10 +1,10 @@
 //! Committing, and what may never be committed.
 
-use super::{Dir, Position, require_nothing_unfinished};
+use super::{Dir, Position, current_branch, require_nothing_unfinished};
 use crate::domain::engine::WritableCheckout;
 use crate::domain::tools::lookup::unknown;
 use crate::domain::tools::prelude::*;
-use crate::ports::git::{Author, Change, ChangeKind, Draft, Drafted, GitWrite};
+use crate::ports::git::{Author, Change, ChangeKind, Draft, Drafted, GitWrite, Refs};
 
 const FILES_LISTED: usize = 50;
 
@@ -30,7 +30,7 @@ pub(super) struct GitCommit {
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Committed {
-    pub sha: String,
+    sha: String,
     file_count: usize,
     files: Vec<String>,
 }
@@ -54,21 +54,33 @@ impl WriteTool for GitCommit {
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Committed>> {
         let copy = forge.writable_checkout(&self.dir).await?;
-        let head = Position::of_head(&copy.local).await?;
-        let committed = commit(forge, &copy, &head, &self.message, self.paths.as_deref()).await?;
-        committed.ok_or_else(|| Reason::Conflict.because("There is nothing to commit: no file has changed."))
+        let refs = copy.local.refs().await?;
+        let commit = prepare(forge, &copy, &refs, &self.message, self.paths.as_deref()).await?;
+        let commit = commit
+            .ok_or_else(|| Reason::Conflict.because("There is nothing to commit: no file has changed."))?;
+        let remedy = "Nothing was committed. Take it out, or have git ignore the file.";
+        copy.local.require_publishable(commit.sha(), commit.parent, remedy).await?;
+        commit.land(&copy).await
     }
 }
 
-/// Gives `None`, and writes nothing, if no file has changed.
-pub(super) async fn commit(
+/// A commit that no branch points to yet, and that has not been searched for secrets.
+pub(super) struct Prepared<'a> {
+    branch: &'a str,
+    parent: Option<&'a str>,
+    changes: Vec<Change>,
+    drafted: Drafted,
+}
+
+/// Gives `None` if no file has changed.
+pub(super) async fn prepare<'a>(
     forge: Writer<'_>,
     copy: &WritableCheckout<'_>,
-    head: &Position,
+    refs: &'a Refs,
     message: &Message,
     paths: Option<&[FilePath]>,
-) -> Result<Option<Verified<Committed>>> {
-    let (local, branch, parent) = (&copy.local, head.require_branch()?, head.sha.as_deref());
+) -> Result<Option<Prepared<'a>>> {
+    let (local, branch, parent) = (&copy.local, current_branch(refs)?, refs.head.sha.as_deref());
     require_nothing_unfinished(local)?;
     let (included, left_out) = choose(local.look(|copy| copy.changes()).await?, paths)?;
     if included.is_empty() {
@@ -82,21 +94,27 @@ pub(super) async fn commit(
         )));
     }
     let draft = Draft { parent, message, author: &author, included: &included, left_out: &left_out };
-    let Some(Drafted { sha, mut files }) = local.look(|copy| copy.draft(&draft)).await? else {
-        return Ok(None);
-    };
-    local
-        .require_publishable(&sha, parent, "Nothing was committed. Take it out, or have git ignore the file.")
-        .await?;
+    let drafted = local.look(|copy| copy.draft(&draft)).await?;
+    Ok(drafted.map(|drafted| Prepared { branch, parent, changes: included, drafted }))
+}
 
-    let file_count = files.len();
-    files.truncate(FILES_LISTED);
-    let read_back = async {
-        let verdict = Verdict::of(Position::of_branch(local, branch).await?)
-            .check("commit", |seen| is(&seen.sha, &sha));
-        Ok(verdict.map(|_| Committed { sha: sha.clone(), file_count, files }))
-    };
-    copy.apply(GitWrite::Commit { branch, parent, sha: &sha, changes: &included }, read_back).await.map(Some)
+impl Prepared<'_> {
+    pub fn sha(&self) -> &str {
+        &self.drafted.sha
+    }
+
+    pub async fn land(&self, copy: &WritableCheckout<'_>) -> Result<Verified<Committed>> {
+        let Self { branch, parent, changes, drafted: Drafted { sha, files } } = self;
+        let read_back = async {
+            let verdict = Verdict::of(Position::of_branch(&copy.local.refs().await?, branch));
+            Ok(verdict.check("commit", |seen| is(&seen.sha, sha)).map(|_| Committed {
+                sha: sha.clone(),
+                file_count: files.len(),
+                files: files.iter().take(FILES_LISTED).cloned().collect(),
+            }))
+        };
+        copy.apply(GitWrite::Commit { branch, parent: *parent, sha, changes }, read_back).await
+    }
 }
 
 /// Splits the changes into those that `paths` name and the rest.

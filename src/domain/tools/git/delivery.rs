@@ -1,8 +1,10 @@
 //! Commit, push and watch in one call.
 
-use super::commits::{Message, commit};
-use super::sync::{push, require_pushable};
-use super::{Dir, Position};
+use futures_util::future::join3;
+
+use super::commits::{Message, Prepared, prepare};
+use super::sync::Push;
+use super::{Dir, Position, current_branch};
 use crate::domain::checks::Subject;
 use crate::domain::tools::prelude::*;
 use crate::domain::watches::{Order, READ_USER, Watches};
@@ -35,28 +37,34 @@ impl WriteTool for CicdStart {
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Started>> {
         let copy = forge.writable_checkout(&self.dir).await?;
-        let head = Position::of_head(&copy.local).await?;
-        let branch = head.require_branch()?;
+        let refs = copy.local.refs().await?;
+        let branch = current_branch(&refs)?;
         // What can be known to stop a later step is asked before the first.
-        let (admission, ()) = try_join!(
-            async { Watches::admit(*forge, &self.order).await?.proven().await },
-            require_pushable(&copy, branch, head.sha.as_deref())
-        )?;
+        let admission = async { Watches::admit(*forge, &self.order).await?.proven().await };
+        let (push, admission, commit) = join3(
+            Push::check(forge, &copy, &refs, branch),
+            admission,
+            prepare(forge, &copy, &refs, &self.message, None),
+        )
+        .await;
+        let (push, admission, commit) = (push?, admission?, commit?);
+        let sha = commit.as_ref().map(Prepared::sha).or(refs.head.sha.as_deref());
+        let sha = sha.ok_or_else(|| Reason::Conflict.because("There is nothing to commit or to push."))?;
+        let remedy =
+            "Nothing was committed or pushed. Take it out of the files, and of every commit not yet pushed.";
+        copy.local.require_publishable(sha, None, remedy).await?;
 
         forge.plan(["push", "watch"]);
-        let sha = match (commit(forge, &copy, &head, &self.message, None).await?, &head.sha) {
-            (Some(committed), _) => committed.sha.clone(),
-            (None, Some(sha)) => {
-                forge.note("No file had changed, so this is about the commit that was already there.");
-                sha.clone()
-            }
-            (None, None) => return Err(Reason::Conflict.because("There is nothing to commit or to push.")),
-        };
-        let pushed = push(forge, &copy, branch, &sha).await?;
+        match &commit {
+            Some(commit) => drop(commit.land(&copy).await?),
+            None => forge.note("No file had changed, so this is about the commit that was already there."),
+        }
         let subject = Subject::Ref(format!("refs/heads/{branch}"));
         // The server may not list a new branch yet. Each verdict asks again.
-        let required = subject.head(*forge, &copy.origin).await.map(|head| head.required).unwrap_or_default();
-        let watch_id = admission.start(&copy.origin, subject, &sha, required).await?;
-        Ok(pushed.map(|pushed| Started { accepted: true, watch_id, pushed }))
+        let required =
+            async { subject.head(*forge, &copy.origin).await.map(|head| head.required).unwrap_or_default() };
+        let pushed = push.send(sha, required).await?;
+        let watch_id = admission.start(&copy.origin, subject, sha, pushed.1.clone()).await?;
+        Ok(pushed.map(|(pushed, _)| Started { accepted: true, watch_id, pushed }))
     }
 }

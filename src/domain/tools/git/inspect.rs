@@ -1,6 +1,6 @@
 //! What a working copy holds that is not committed or not pushed.
 
-use super::{Dir, Position, resolve};
+use super::{Dir, Position};
 use crate::domain::text::Excerpter;
 use crate::domain::tools::diffs::{Diff, NOTE_BYTES};
 use crate::domain::tools::prelude::*;
@@ -43,11 +43,11 @@ impl ReadTool for GitStatus {
 
     async fn run(&self, forge: Reader<'_>) -> Result<WorkingStatus> {
         let copy = forge.checkout(&self.dir).await?;
-        let (head, changes) = try_join!(Position::of_head(&copy), copy.look(|copy| copy.changes()))?;
-        let mut distance = None;
+        let (refs, changes) = try_join!(copy.refs(), copy.look(|copy| copy.changes()))?;
+        let (head, mut distance) = (Position::of_head(&refs), None);
         if let Position { branch: Some(branch), sha: Some(ours) } = &head {
-            match resolve(&copy, "remotes/origin", branch).await? {
-                Some(theirs) => distance = Some(copy.look(|copy| copy.distance(ours, &theirs)).await?),
+            match refs.origin.get(branch) {
+                Some(theirs) => distance = Some(copy.look(|copy| copy.distance(ours, theirs)).await?),
                 None => forge.note("This branch is not known to be on Forgejo."),
             }
         }

@@ -1,20 +1,22 @@
 //! The `git` toolset: working copies in the operator's workspace.
 
 mod branches;
+mod cloning;
 mod commits;
 mod delivery;
 mod inspect;
 mod sync;
 
 use super::prelude::*;
+use crate::domain::arguments;
 use crate::domain::engine::Checkout;
-use crate::ports::git::Head as GitHead;
+use crate::ports::git::Refs;
 
 const MAX_DIR_BYTES: usize = 4096;
 
 pub fn tools() -> Vec<Entry> {
     vec![
-        Entry::write::<sync::GitClone>(),
+        Entry::write::<cloning::GitClone>(),
         Entry::read::<inspect::GitStatus>(),
         Entry::read::<inspect::GitDiff>(),
         Entry::write::<branches::GitBranch>(),
@@ -35,13 +37,11 @@ text_argument!(
     /// Cannot pass for an option, or for another kind of ref.
     BranchName,
     |name| {
-        let name = RefName::try_from(name)?;
-        let name = name.strip_prefix("refs/heads/").unwrap_or(&name);
-        let is_special = matches!(name, "HEAD" | "@") || name.starts_with('-') || name.starts_with("refs/");
-        if is_special || name.ends_with('.') || name.split('/').any(|part| part.ends_with(".lock")) {
-            return Err("must be a branch's name: not HEAD, with no `-` first and no `.` or `.lock` last");
+        let name = arguments::BranchName::try_from(name)?;
+        if matches!(&*name, "HEAD" | "@") || name.starts_with('-') || name.starts_with("refs/") {
+            return Err("must be a branch's name: not HEAD, and with no `-` or `refs/` first");
         }
-        Ok(name.to_owned())
+        Ok(name.to_string())
     }
 );
 
@@ -53,26 +53,27 @@ struct Position {
 }
 
 impl Position {
-    async fn of_head(copy: &Checkout<'_>) -> Result<Self> {
-        let GitHead { branch, sha } = copy.look(|copy| copy.head()).await?;
-        Ok(Self { branch, sha })
+    fn of_head(refs: &Refs) -> Self {
+        Self { branch: refs.head.branch.clone(), sha: refs.head.sha.clone() }
     }
 
-    async fn of_branch(copy: &Checkout<'_>, branch: &str) -> Result<Self> {
-        let sha = resolve(copy, "heads", branch).await?;
-        Ok(Self { branch: Some(branch.to_owned()), sha })
-    }
-
-    fn require_branch(&self) -> Result<&str> {
-        let detached = "No branch is checked out. Make one here: git_branch with `create`.";
-        self.branch.as_deref().ok_or_else(|| Reason::Conflict.because(detached))
+    fn of_branch(refs: &Refs, branch: &str) -> Self {
+        Self { branch: Some(branch.to_owned()), sha: refs.local.get(branch).map(str::to_owned) }
     }
 }
 
-/// `kind` is `heads` or `remotes/origin`.
-async fn resolve(copy: &Checkout<'_>, kind: &str, branch: &str) -> Result<Option<String>> {
-    let name = format!("refs/{kind}/{branch}");
-    copy.look(|copy| copy.resolve(&name)).await
+fn current_branch(refs: &Refs) -> Result<&str> {
+    let detached = "No branch is checked out. Make one here: git_branch with `create`.";
+    refs.head.branch.as_deref().ok_or_else(|| Reason::Conflict.because(detached))
+}
+
+/// Git would find this out only after it had changed the files.
+fn require_room_for(refs: &Refs, branch: &str) -> Result<()> {
+    refs.local.in_the_way_of(branch).next().map_or(Ok(()), |other| {
+        Err(Reason::Conflict.because(format!(
+            "Git cannot have a branch {branch:?} beside {other:?}. Use another name, or rename that one with git."
+        )))
+    })
 }
 
 fn require_nothing_unfinished(copy: &Checkout<'_>) -> Result<()> {
