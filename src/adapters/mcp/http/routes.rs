@@ -27,7 +27,7 @@ use super::ListenerSettings;
 use super::access::Access;
 use crate::adapters::mcp::caller::{Arrival, Turn};
 use crate::adapters::mcp::handler::Handler;
-use crate::adapters::mcp::{MAX_MESSAGE_BYTES, TOO_MANY_VALUES, has_too_many_values};
+use crate::adapters::mcp::outline::{MAX_MESSAGE_BYTES, TOO_MANY_VALUES, has_too_many_values};
 
 const JSON: [(http::HeaderName, HeaderValue); 1] =
     [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
