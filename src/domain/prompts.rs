@@ -76,7 +76,7 @@ impl Prompt {
         let mut accepted = schema::of_input::<Subject>();
         accepted.insert("required".into(), self.arguments().map(|(name, _)| name).collect());
         let Subject { repo, index } =
-            arguments::parse(&arguments::normalise(given, &accepted)?.arguments.into())?;
+            arguments::parse(&arguments::normalise(given, &accepted, &[])?.arguments.into())?;
         let index = index.map(|index| index.to_string()).unwrap_or_default();
         Ok(self.text.replace("{repo}", &repo.to_string()).replace("{index}", &index))
     }

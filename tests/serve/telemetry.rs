@@ -172,3 +172,20 @@ async fn a_token_given_as_a_name_stays_out_of_a_refused_writes_audit_line() {
     let log = host.log();
     assert!(log.contains(&format!(r#"target="acme/{}""#, "*".repeat(40))) && !log.contains(&token), "{log}");
 }
+
+#[tokio::test]
+async fn a_password_given_as_a_name_stays_out_of_a_refusal_and_its_audit_line() {
+    let (folder, password) = (host::private_folder(), "correct-horse-battery");
+    let file = host::write_private(
+        folder.path(),
+        format!("VBCDX_AGENTS_USER=alice\nVBCDX_AGENTS_PASSWORD={password}"),
+    );
+    let mut host = host::Host::start(binary(&["mcp"], [("CREDENTIAL_FILE", file.as_str())]));
+    let answer =
+        host.call("create_issue", json!({"owner": "acme", "repo": password, "title": "Hello"})).await;
+    let mask = "*".repeat(password.len());
+    answer.is(json!({"reason": "write_gate_disabled"})).says(&format!("/repos/acme/{mask}/issues"));
+
+    let log = host.log();
+    assert!(log.contains(&format!(r#"target="acme/{mask}""#)) && !log.contains(password), "{log}");
+}

@@ -138,3 +138,10 @@ async fn secrets_never_come_from_the_environment() {
     let answer = host::Host::ready(command).await.call("whoami", json!({})).await;
     answer.is(json!({"outcome": "refused", "reason": "credential_missing"}));
 }
+
+#[tokio::test]
+async fn a_misspelt_argument_of_the_engines_is_given_its_name() {
+    let w = World::on_loopback().await;
+    let misspelt = json!({"id": 1, "credentials_file": "/", "confirmation": "yes"});
+    w.refused("delete_comment", misspelt, "validation_failed").await.says(", confirm, credential_file.");
+}

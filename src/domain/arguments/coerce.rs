@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::invalid;
-use crate::domain::failure::{Reason, Result};
+use crate::domain::failure::{Failure, Reason, Result};
 use crate::domain::schema::KEEP_EMPTY;
 use crate::ports::transport::JsonObject;
 
@@ -23,17 +23,19 @@ pub fn object(
     given: JsonObject,
     schema: &JsonObject,
     path: &str,
+    taken: &[&str],
     ignored: &mut Vec<Ignored>,
 ) -> Result<JsonObject> {
-    let none = JsonObject::new();
-    let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
+    let properties = schema.get("properties").and_then(Value::as_object);
+    let required: Vec<_> = required(schema).collect();
     let path_of = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
-    let mut result = JsonObject::new();
+    let mut result = JsonObject::with_capacity(given.len());
     for (name, value) in given {
-        let Some(property) = properties.get(&name).and_then(Value::as_object) else {
-            return Err(unknown(&path_of(&name), properties));
+        let Some(property) = properties.and_then(|properties| properties.get(&name)?.as_object()) else {
+            let declared = properties.into_iter().flat_map(JsonObject::keys).map(String::as_str);
+            return Err(unknown(&path_of(&name), &declared.chain(taken.iter().copied()).collect::<Vec<_>>()));
         };
-        let optional = !required(schema).any(|required| required == name);
+        let optional = !required.contains(&name.as_str());
         let unset = value.is_null() || (value == "" && type_of(property) != "string");
         let value =
             if unset { Value::Null } else { coerce(value, property, &path_of(&name), optional, ignored)? };
@@ -43,7 +45,8 @@ pub fn object(
             result.insert(name, value);
         }
     }
-    let missing: Vec<_> = required(schema).filter(|name| !result.contains_key(*name)).map(path_of).collect();
+    let missing: Vec<_> =
+        required.into_iter().filter(|name| !result.contains_key(*name)).map(path_of).collect();
     match missing.len() {
         0 => Ok(result),
         count => Err(invalid(&missing.join("`, `"), if count == 1 { "is required" } else { "are required" })),
@@ -100,7 +103,7 @@ fn coerce(
         },
         ("object", value) => match decoded(value) {
             Value::Object(fields) if schema.contains_key("properties") => {
-                object(fields, schema, path, ignored).map(Value::Object)
+                object(fields, schema, path, &[], ignored).map(Value::Object)
             }
             Value::Object(fields) => Ok(fields.into()),
             _ => Err(invalid(path, "must be an object, in curly brackets")),
@@ -148,9 +151,8 @@ fn array(items: Vec<Value>, schema: &JsonObject, path: &str, ignored: &mut Vec<I
     items.into_iter().enumerate().map(coerced).collect()
 }
 
-fn unknown(path: &str, properties: &JsonObject) -> crate::domain::failure::Failure {
+fn unknown(path: &str, valid: &[&str]) -> Failure {
     let name: String = path.chars().take(ECHOED_NAME_CHARS).collect();
-    let valid: Vec<_> = properties.keys().map(String::as_str).collect();
     let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
     Reason::ValidationFailed
         .because(format!("`{name}` is not an argument of this tool. Valid names: {valid}."))

@@ -10,6 +10,9 @@ const NAMED_IN_NOTE: usize = 12;
 
 /// Moves a lone empty into `clear`, and returns the note about those that stay ignored.
 pub fn resolve(arguments: &mut JsonObject, schema: &JsonObject, mut ignored: Vec<Ignored>) -> Option<String> {
+    if ignored.is_empty() {
+        return None;
+    }
     let property = |name: &str| schema.get("properties")?.get(name)?.as_object();
     let erasable = |empty: &Ignored| {
         strings(property(CLEAR).and_then(|clear| clear.get("items")?.get("enum")))

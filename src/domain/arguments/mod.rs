@@ -23,9 +23,10 @@ pub struct Normalised {
 }
 
 /// Coerces each argument to its declared type, refuses unknown ones and drops unused optionals.
-pub fn normalise(arguments: JsonObject, schema: &JsonObject) -> Result<Normalised> {
+/// `taken` are valid names too, which the caller has read and removed.
+pub fn normalise(arguments: JsonObject, schema: &JsonObject, taken: &[&str]) -> Result<Normalised> {
     let mut ignored = Vec::new();
-    let mut arguments = coerce::object(arguments, schema, "", &mut ignored)?;
+    let mut arguments = coerce::object(arguments, schema, "", taken, &mut ignored)?;
     let note = empties::resolve(&mut arguments, schema, ignored);
     Ok(Normalised { arguments, note })
 }

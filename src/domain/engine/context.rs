@@ -10,11 +10,12 @@ use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use http::StatusCode;
 
+use super::Engine;
+use super::admission::{Admitted, Report};
 use super::ledger::Ledger;
-use super::{Admitted, Engine};
-use crate::domain::envelope::Envelope;
 use crate::domain::failure::{Failure, Reason, Result};
 use crate::domain::forgejo::{self, Access, Route, web};
+use crate::domain::text::Secrets;
 use crate::ports::credentials::Auth;
 use crate::ports::forgejo::{Request, Response, SendError};
 use crate::ports::transport::Caller;
@@ -25,6 +26,7 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 pub struct Context<'a> {
     pub(super) engine: &'a Engine,
     pub(super) admitted: &'a Admitted,
+    pub(super) secrets: &'a Secrets,
     pub(super) caller: &'a dyn Caller,
     pub(super) started: Instant,
     pub(super) deadline: Instant,
@@ -38,11 +40,12 @@ impl<'a> Context<'a> {
         admitted: &'a Admitted,
         caller: &'a dyn Caller,
         started: Instant,
-        envelope: &Envelope,
+        report: &'a Report,
     ) -> Self {
-        let ledger = Mutex::new(Ledger::open(envelope, &admitted.arguments));
+        let ledger = Mutex::new(Ledger::open(&report.envelope, &admitted.arguments));
         let deadline = started + engine.config.timeout;
-        Self { engine, admitted, caller, started, deadline, fell_back: AtomicBool::new(false), ledger }
+        let (secrets, fell_back) = (&report.secrets, AtomicBool::new(false));
+        Self { engine, admitted, secrets, caller, started, deadline, fell_back, ledger }
     }
 
     pub(super) fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -93,22 +96,20 @@ impl<'a> Context<'a> {
     pub(super) async fn send(&self, mut request: Request, access: Access) -> Result<Response, SendError> {
         let (api, credential) = (&self.engine.api, &self.admitted.credential);
         request.deadline = Some(self.deadline);
-        let response = match &credential.fallback {
-            _ if access != Access::Rest => {
-                let password = credential.password().filter(|_| access == Access::Web);
-                api.send(request, password.unwrap_or(&Auth::Anonymous)).await?
-            }
-            None => api.send(request, &credential.first).await?,
-            Some(fallback) if self.fell_back.load(Ordering::Relaxed) => api.send(request, fallback).await?,
-            Some(fallback) => match api.send(request.clone(), &credential.first).await? {
-                rejected if rejected.status == StatusCode::UNAUTHORIZED => {
-                    drop(rejected);
-                    self.fell_back.store(true, Ordering::Relaxed);
-                    api.send(request, fallback).await?
-                }
-                response => response,
-            },
+        let (auth, fallback) = match (access, &credential.fallback) {
+            (Access::Anonymous, _) => (&Auth::Anonymous, None),
+            (Access::Web, _) => (credential.password().unwrap_or(&Auth::Anonymous), None),
+            (Access::Rest, Some(fallback)) if self.fell_back.load(Ordering::Relaxed) => (fallback, None),
+            (Access::Rest, fallback) => (&credential.first, fallback.as_ref()),
         };
+        let again = fallback.map(|fallback| (request.clone(), fallback));
+        let mut response = api.send(request, auth).await?;
+        if let Some((request, fallback)) = again.filter(|_| response.status == StatusCode::UNAUTHORIZED) {
+            // An open reply holds one of the places for requests.
+            drop(response);
+            self.fall_back();
+            response = api.send(request, fallback).await?;
+        }
         if let Some(date) = response.headers.get(http::header::DATE) {
             self.ledger().server_date = Some((date.clone(), self.engine.clock.now()));
         }

@@ -1,60 +1,31 @@
 //! The handle that tools read through. It can only GET.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use http::{HeaderMap, Method, StatusCode};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Context;
 use super::context::{MAX_JSON_BYTES, collect};
 use crate::domain::config::Config;
 use crate::domain::failure::{Failure, Reason, Result};
-use crate::domain::forgejo::{Route, Server, web};
+use crate::domain::forgejo::{Route, web};
 use crate::domain::text::Secrets;
 use crate::ports::forgejo::{Response, SendError};
 
 /// A board is one unpaged page, of about 3 KB a card.
 const MAX_PAGE_BYTES: usize = 16 * 1024 * 1024;
-/// Long enough to save the requests, short enough to notice an upgrade.
-const FACTS_LAST: Duration = Duration::from_secs(600);
 /// Timestamps and the `Date` header are whole seconds.
 const CLOCK_GRAIN: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub(super) context: &'a Context<'a>,
-}
-
-/// What is the same for every caller, and so may outlive a call.
-#[derive(Default)]
-pub struct ServerFacts {
-    server: Fact<Server>,
-    max_page_size: Fact<usize>,
-}
-
-struct Fact<T>(Mutex<Option<(T, Instant)>>);
-
-impl<T> Default for Fact<T> {
-    fn default() -> Self {
-        Self(Mutex::new(None))
-    }
-}
-
-impl<T: Clone> Fact<T> {
-    async fn get_or_learn(&self, now: Instant, learn: impl Future<Output = Result<T>>) -> Result<T> {
-        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = slot().clone().filter(|(_, learnt)| now.saturating_duration_since(*learnt) < FACTS_LAST);
-        if let Some((fact, _)) = known {
-            return Ok(fact);
-        }
-        let fact = learn.await?;
-        *slot() = Some((fact.clone(), now));
-        Ok(fact)
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -98,25 +69,24 @@ impl<'a> Reader<'a> {
         let (body, headers) = self.get_bytes(route, limit).await?;
         // Checking the encoding once is faster than letting the parser check each name and value.
         let parsed = std::str::from_utf8(&body).ok().and_then(|json| serde_json::from_str(json).ok());
-        let parsed = parsed.ok_or_else(|| {
-            Reason::UnexpectedResponse.because(format!(
-                "The reply to {} is not what Forgejo sends. Check that VBCDX_FORGEJO_URL is the instance's own \
-                 address, with no sign-in page in front of it.",
-                route.path()
-            ))
-        })?;
-        Ok((parsed, headers))
+        Ok((parsed.ok_or_else(|| not_from_forgejo(route))?, headers))
     }
 
-    async fn get_bytes(self, route: &Route, limit: usize) -> Result<(bytes::Bytes, HeaderMap)> {
-        let mut response = self.open(route, HeaderMap::new()).await?;
-        // Forgejo answers so for an id that is a timeline event and not a comment.
-        Reason::NotFound.unless(response.status != StatusCode::NO_CONTENT, || {
-            format!("Nothing is at {}.", route.path())
-        })?;
-        let body =
-            self.context.until(self.context.deadline, collect(&mut response, limit)).await.flatten()?;
-        Ok((body, response.headers))
+    /// Boxed, so that each tool's future holds a pointer and not a copy of all that a request can do.
+    fn get_bytes<'r>(self, route: &'r Route, limit: usize) -> BoxFuture<'r, Result<(Bytes, HeaderMap)>>
+    where
+        'a: 'r,
+    {
+        async move {
+            let mut response = self.open(route, HeaderMap::new()).await?;
+            // Forgejo answers so for an id that is a timeline event and not a comment.
+            Reason::NotFound.unless(response.status != StatusCode::NO_CONTENT, || {
+                format!("Nothing is at {}.", route.path())
+            })?;
+            let body = self.context.until(self.context.deadline, collect(&mut response, limit)).await;
+            Ok((body.flatten()?, response.headers))
+        }
+        .boxed()
     }
 
     /// GETs `route`, whatever method it names, and gives a successful reply with its body unread.
@@ -163,23 +133,6 @@ impl<'a> Reader<'a> {
             };
         context.ledger().record_read(route, attempted, sent.as_ref().ok().map(|response| response.status));
         sent
-    }
-
-    pub async fn server(self) -> Result<Server> {
-        // An answer from memory counts as a request, so that an outcome does not depend on earlier calls.
-        self.context.ledger().reached_out = true;
-        let engine = self.context.engine;
-        engine.facts.server.get_or_learn(engine.clock.now(), self.get(Route::api("version"))).await
-    }
-
-    pub(super) async fn max_page_size(self) -> Result<usize> {
-        #[derive(Deserialize)]
-        struct Limits {
-            max_response_items: usize,
-        }
-        let engine = self.context.engine;
-        let learn = async { Ok(self.get::<Limits>(Route::api("settings/api")).await?.max_response_items) };
-        engine.facts.max_page_size.get_or_learn(engine.clock.now(), learn).await
     }
 
     /// The time by the server's clock, if a reply of this call has told it.
@@ -231,6 +184,14 @@ impl<'a> Reader<'a> {
     }
 
     pub fn secrets(self) -> &'a Secrets {
-        &self.context.admitted.secrets
+        self.context.secrets
     }
+}
+
+fn not_from_forgejo(route: &Route) -> Failure {
+    Reason::UnexpectedResponse.because(format!(
+        "The reply to {} is not what Forgejo sends. Check that VBCDX_FORGEJO_URL is the instance's own address, \
+         with no sign-in page in front of it.",
+        route.path()
+    ))
 }

@@ -7,10 +7,10 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Admitted, Context, Engine, Reader};
+use super::admission::{Admitted, Report};
+use super::{Context, Engine, Reader};
 use crate::domain::checks::SharedPolls;
 use crate::domain::config::Config;
-use crate::domain::envelope::Envelope;
 use crate::domain::failure::{Reason, Result};
 use crate::domain::text::Secrets;
 use crate::domain::tool::Invocation;
@@ -40,11 +40,10 @@ impl Engine {
         let credential_file = Some(file.to_owned());
         let credential =
             self.credentials.resolve(&Presented { file: credential_file.clone(), authorization: None })?;
-        let secrets = Secrets::of(&credential);
-        let admitted = Admitted { tool, arguments: Value::Null, credential, credential_file, secrets };
+        let report = Report { secrets: Secrets::of(&credential), ..Report::new(Effect::Read) };
+        let admitted = Admitted { tool, arguments: Value::Null, credential, credential_file };
         let caller = Call::unattended("", JsonObject::new()).caller;
-        let envelope = Envelope::new(Effect::Read);
-        let context = Context::new(self, &admitted, caller.as_ref(), self.clock.now(), &envelope);
+        let context = Context::new(self, &admitted, caller.as_ref(), self.clock.now(), &report);
         admitted.tool.run(&context).await
     }
 }

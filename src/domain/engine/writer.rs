@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 use serde::Serialize;
@@ -74,7 +75,7 @@ impl<'a> Writer<'a> {
         F: Future<Output = Result<Verdict<T>>>,
     {
         self.require_no_doubt()?;
-        let delivery = match self.deliver(&mutation).await? {
+        let delivery = match self.deliver(&mutation).boxed().await? {
             Ok(reply) => self.acknowledgement(&mutation, &reply),
             Err(miss) => Err(miss),
         };

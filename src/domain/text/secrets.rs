@@ -1,6 +1,6 @@
 //! The caller's own credential: never written to Forgejo, and masked wherever Forgejo echoes it.
 
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ const SHORTEST_TOKEN: usize = 8;
 const SHORTEST_PASSWORD: usize = 12;
 const SHORTEST_REFUSED: usize = 20;
 
+#[derive(Default)]
 pub struct Secrets(Vec<SecretString>);
 
 impl Secrets {
@@ -71,16 +72,15 @@ impl Secrets {
         }
     }
 
-    /// The mask is as long as the secret, so offsets stay right.
     pub fn mask(&self, text: &mut String) {
-        for secret in self.each() {
-            if text.len() >= secret.len() && memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
-                *text = text.replace(secret, &"*".repeat(secret.len()));
-            }
-        }
+        self.masker().mask(text);
     }
 
-    /// For an `owner/name` that is logged when no credential was read. An access token is 40 hex digits.
+    fn masker(&self) -> Masker<'_> {
+        Masker(self.each().map(|secret| (secret, Finder::new(secret))).collect())
+    }
+
+    /// For an `owner/name` that is logged though it may be someone else's token. An access token is 40 hex digits.
     pub fn mask_token_shapes(target: &str) -> String {
         let masked = |name: &str| if is_sha(name) { "*".repeat(name.len()) } else { name.to_owned() };
         target.split('/').map(masked).collect::<Vec<_>>().join("/")
@@ -95,13 +95,32 @@ impl Secrets {
     }
 
     pub fn mask_envelope(&self, envelope: &mut Envelope) {
+        let masker = self.masker();
         let texts = envelope.message.iter_mut().chain(&mut envelope.notes).chain(&mut envelope.request.path);
-        texts.for_each(|text| self.mask(text));
+        texts.for_each(|text| masker.mask(text));
         let evidence = envelope.evidence.iter_mut().flat_map(|evidence| evidence.values_mut());
-        evidence.chain(&mut envelope.data).for_each(|value| self.mask_value(value));
+        evidence.chain(&mut envelope.data).for_each(|value| masker.mask_value(value));
     }
 
     pub fn mask_value(&self, value: &mut Value) {
+        self.masker().mask_value(value);
+    }
+}
+
+/// The secrets, each prepared once for searching many texts.
+struct Masker<'a>(Vec<(&'a str, Finder<'a>)>);
+
+impl Masker<'_> {
+    /// The mask is as long as the secret, so offsets stay right.
+    fn mask(&self, text: &mut String) {
+        for (secret, finder) in &self.0 {
+            if finder.find(text.as_bytes()).is_some() {
+                *text = text.replace(secret, &"*".repeat(secret.len()));
+            }
+        }
+    }
+
+    fn mask_value(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_value(item)),
