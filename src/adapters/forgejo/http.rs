@@ -24,8 +24,7 @@ const AGENT: HeaderValue = HeaderValue::from_static(concat!("vbcdx-forgejo/", en
 const POOL_IDLE: Duration = Duration::from_secs(4);
 
 pub struct HttpForgejo {
-    /// The instance's root, without a trailing slash.
-    base: String,
+    base: Url,
     extra_roots: Vec<CertificateDer<'static>>,
     connect_timeout: Duration,
     /// Built on first use: loading the system's roots would double the start-up time.
@@ -34,22 +33,30 @@ pub struct HttpForgejo {
 
 impl HttpForgejo {
     pub fn new(base: &Url, extra_roots: Vec<CertificateDer<'static>>, connect_timeout: Duration) -> Self {
-        let base = base.as_str().trim_end_matches('/').to_owned();
-        Self { base, extra_roots, connect_timeout, client: OnceLock::new() }
+        Self { base: base.clone(), extra_roots, connect_timeout, client: OnceLock::new() }
     }
 
     fn build_client(&self) -> Option<reqwest::Client> {
-        tls::http_client(&self.base, &self.extra_roots)?
+        tls::http_client(self.base.as_str(), &self.extra_roots)?
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(POOL_IDLE)
             .build()
             .ok()
     }
 
+    /// Only the path and the query are set, so no target can take the credential to another host.
+    fn url_of(&self, target: &str) -> Option<Url> {
+        let (path, query) =
+            target.split_once('?').map_or((target, None), |(path, query)| (path, Some(query)));
+        let mut url = path.starts_with('/').then(|| self.base.clone())?;
+        url.set_path(&[self.base.path().trim_end_matches('/'), path].concat());
+        url.set_query(query);
+        Some(url)
+    }
+
     fn outgoing(&self, request: Request, auth: &Auth) -> Option<reqwest::Request> {
-        let Request { method, target, mut headers, body, .. } = request;
-        // Anything but a path would extend the host's name, and take the credential elsewhere.
-        let url = target.starts_with('/').then(|| Url::parse(&format!("{}{target}", self.base)))?.ok()?;
+        let url = self.url_of(&request.target)?;
+        let Request { method, mut headers, body, .. } = request;
         headers.insert(USER_AGENT, AGENT);
         if let Some(secret) = auth.header_value() {
             let mut value = HeaderValue::from_str(secret.expose_secret()).ok()?;

@@ -1,7 +1,5 @@
 //! Keeps each channel within its budget, since hosts cut longer results without saying so.
 
-use std::io;
-
 use serde_json::Value;
 
 use super::is_raw;
@@ -54,10 +52,9 @@ pub fn least_bytes(item: &impl serde::Serialize) -> usize {
 
 impl Budget {
     fn text_of(&self, envelope: &Envelope) -> Option<String> {
-        if self.structured && serde_json::to_writer(Allowance(self.bytes), envelope).is_err() {
-            return None;
-        }
-        Some(render(envelope)).filter(|text| text.len() <= self.bytes)
+        // sonic-rs escapes a long text several times faster than serde_json, and to the same length.
+        let json_fits = || sonic_rs::to_vec(envelope).is_ok_and(|json| json.len() <= self.bytes);
+        Some(render(envelope)).filter(|text| text.len() <= self.bytes && (!self.structured || json_fits()))
     }
 
     /// Finds the highest length at which cutting every longer text makes `data` fit.
@@ -206,18 +203,4 @@ fn halve_message(envelope: &mut Envelope, least: usize) -> bool {
     message.truncate(message.floor_char_boundary(message.len() / 2));
     message.push('…');
     true
-}
-
-/// A writer that fails once it has been given more than this many bytes.
-struct Allowance(usize);
-
-impl io::Write for Allowance {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

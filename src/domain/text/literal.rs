@@ -10,20 +10,22 @@ use super::{hidden, is_raw};
 const LONGEST_IN_CELL: usize = 300;
 
 /// Writes a scalar bare, or in quotes if it holds one of `separators` or anything else that could mislead.
-pub fn scalar(out: &mut String, value: &Value, separators: &[char]) {
+pub fn scalar(out: &mut String, value: &Value, separators: &[u8]) {
     match value {
         Value::String(text) => inline(out, text, separators),
-        other => {
-            let _ = write!(out, "{other}");
+        Value::Number(number) => {
+            let _ = write!(out, "{number}");
         }
+        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
+        other => out.push_str(&other.to_string()),
     }
 }
 
-pub fn inline(out: &mut String, text: &str, separators: &[char]) {
+pub fn inline(out: &mut String, text: &str, separators: &[u8]) {
     let bare = !text.is_empty()
         && !text.starts_with(['"', ' '])
         && !text.ends_with([' ', '\\'])
-        && !text.contains(|c| c == '\n' || c == '\t' || separators.contains(&c))
+        && !b"\n\t".iter().chain(separators).any(|byte| memchr::memchr(*byte, text.as_bytes()).is_some())
         && !hidden::has_hidden(text);
     if bare {
         return out.push_str(text);
@@ -48,7 +50,9 @@ pub fn fenced(out: &mut String, field: &str, text: &str) {
     let open_ended = !text.is_empty() && !text.ends_with('\n');
     let remark = if raw && open_ended { " (no final newline)" } else { "" };
     let newline = if open_ended { "\n" } else { "" };
-    let _ = write!(out, "{field}{remark}:\n{fence}\n{shown}{newline}{fence}\n");
+    let parts = [field, remark, ":\n", &fence, "\n", &shown, newline, &fence, "\n"];
+    out.reserve(parts.iter().map(|part| part.len()).sum());
+    out.extend(parts);
 }
 
 /// Longer than any run of backticks in the text.

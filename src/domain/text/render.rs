@@ -41,7 +41,7 @@ fn status_line(out: &mut String, envelope: &Envelope) {
         let _ = write!(out, " ({})", <&str>::from(envelope.verification));
     }
     if let Some((method, path)) = envelope.request.method.as_ref().zip(envelope.request.path.as_ref()) {
-        let _ = write!(out, " {method} {path}");
+        out.extend([" ", method, " ", path]);
     }
     let _ = match (envelope.http_status, envelope.request.attempted) {
         (Some(status), _) => writeln!(out, " {status}"),
@@ -53,12 +53,16 @@ fn status_line(out: &mut String, envelope: &Envelope) {
 
 /// Short fields first, so that nothing is buried behind a long text or a table.
 fn object(out: &mut String, prefix: &str, fields: &JsonObject) {
-    for long in [false, true] {
-        let is_long =
-            |name: &str, value: &Value| value.get("items").is_some() || table::needs_block(name, value);
-        for (name, value) in fields.iter().filter(|(name, value)| is_long(name, value) == long) {
+    let mut long = Vec::new();
+    for (name, value) in fields {
+        if value.get("items").is_some() || table::needs_block(name, value) {
+            long.push((name, value));
+        } else {
             field(out, prefix, name, value);
         }
+    }
+    for (name, value) in long {
+        field(out, prefix, name, value);
     }
 }
 
@@ -67,7 +71,7 @@ pub fn field(out: &mut String, prefix: &str, name: &str, value: &Value) {
         Value::Object(fields) if fields.contains_key("items") => {
             collection(out, &format!("{prefix}{name}: "), fields)
         }
-        Value::Object(fields) => object(out, &format!("{prefix}{name}."), fields),
+        Value::Object(fields) => object(out, &[prefix, name, "."].concat(), fields),
         Value::String(text) if is_raw(name) || literal::needs_fence(name, text) => {
             out.push_str(prefix);
             literal::fenced(out, name, text);
@@ -78,7 +82,7 @@ pub fn field(out: &mut String, prefix: &str, name: &str, value: &Value) {
         }
         _ => {
             let keys = table::inner_keys([value]);
-            let _ = write!(out, "{prefix}{}: ", table::heading(name, &keys));
+            out.extend([prefix, &table::heading(name, &keys), ": "]);
             table::cell(out, value, &keys, &[]);
             out.push('\n');
         }

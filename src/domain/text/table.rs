@@ -1,5 +1,6 @@
 //! Lists as a header and a row each. What all rows share, or what follows from a number, is said once.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde_json::Value;
@@ -11,8 +12,8 @@ const MOST_KEYS_IN_CELL: usize = 2;
 const NUMBERING: [&str; 3] = ["number", "index_in_repo", "id"];
 
 struct Column<'a> {
-    /// The object that the field is nested in, with its dot.
-    parent: String,
+    /// The objects that the field is nested in.
+    parents: Vec<&'a str>,
     name: &'a str,
     cells: Vec<Option<&'a Value>>,
 }
@@ -38,9 +39,9 @@ pub fn needs_block(name: &str, value: &Value) -> bool {
 /// A table inside a row is indented as its `prefix` is.
 pub fn write(out: &mut String, prefix: &str, rows: &[Value]) {
     let indent = " ".repeat(prefix.len() - prefix.trim_start().len());
-    let mut columns = Vec::new();
+    let (mut columns, mut parents) = (Vec::new(), Vec::new());
     for (row, value) in rows.iter().enumerate() {
-        gather(&mut columns, "", value, row, rows.len());
+        gather(&mut columns, &mut parents, value, row, rows.len());
     }
     let (blocks, mut columns): (Vec<_>, Vec<_>) = columns
         .into_iter()
@@ -55,7 +56,7 @@ pub fn write(out: &mut String, prefix: &str, rows: &[Value]) {
         columns.iter().map(|column| inner_keys(column.cells.iter().flatten().copied())).collect();
     out.push_str(&indent);
     for (column, keys) in columns.iter().zip(&keys) {
-        let _ = write!(out, "|{}{}", column.parent, heading(column.name, keys));
+        let _ = write!(out, "|{}{}", column.parent(), heading(column.name, keys));
     }
     out.push('\n');
     for row in 0..rows.len() {
@@ -65,19 +66,24 @@ pub fn write(out: &mut String, prefix: &str, rows: &[Value]) {
             if let Some(value) =
                 column.at(row).filter(|value| value.as_array().is_none_or(|items| !items.is_empty()))
             {
-                cell(out, value, keys, &['|']);
+                cell(out, value, keys, b"|");
             }
         }
         out.push('\n');
         for column in &blocks {
             if let Some(value) = column.at(row) {
-                render::field(out, &format!("{indent} {}", column.parent), column.name, value);
+                render::field(out, &format!("{indent} {}", column.parent()), column.name, value);
             }
         }
     }
 }
 
 impl<'a> Column<'a> {
+    /// What comes before the name, with its dots.
+    fn parent(&self) -> String {
+        self.parents.iter().flat_map(|parent| [parent, "."]).collect()
+    }
+
     fn at(&self, row: usize) -> Option<&'a Value> {
         *self.cells.get(row)?
     }
@@ -103,15 +109,23 @@ impl<'a> Column<'a> {
     }
 }
 
-fn gather<'a>(columns: &mut Vec<Column<'a>>, parent: &str, value: &'a Value, row: usize, rows: usize) {
+fn gather<'a>(
+    columns: &mut Vec<Column<'a>>,
+    parents: &mut Vec<&'a str>,
+    value: &'a Value,
+    row: usize,
+    rows: usize,
+) {
     for (name, value) in value.as_object().into_iter().flatten() {
         if value.is_object() {
-            gather(columns, &format!("{parent}{name}."), value, row, rows);
+            parents.push(name);
+            gather(columns, parents, value, row, rows);
+            parents.pop();
             continue;
         }
-        let known = columns.iter().position(|column| column.name == name && column.parent == parent);
+        let known = columns.iter().position(|column| column.name == name && column.parents == *parents);
         let at = known.unwrap_or_else(|| {
-            columns.push(Column { parent: parent.to_owned(), name, cells: vec![None; rows] });
+            columns.push(Column { parents: parents.clone(), name, cells: vec![None; rows] });
             columns.len() - 1
         });
         if let Some(cell) = columns.get_mut(at).and_then(|column| column.cells.get_mut(row)) {
@@ -124,7 +138,9 @@ fn gather<'a>(columns: &mut Vec<Column<'a>>, parent: &str, value: &'a Value, row
 fn say_once(out: &mut String, indent: &str, columns: &mut Vec<Column<'_>>) {
     let numbering: Vec<_> = NUMBERING
         .iter()
-        .filter_map(|name| columns.iter().position(|column| column.name == *name && column.parent.is_empty()))
+        .filter_map(|name| {
+            columns.iter().position(|column| column.name == *name && column.parents.is_empty())
+        })
         .collect();
     let anchor =
         numbering.first().copied().or_else(|| columns.iter().position(|column| column.shared().is_none()));
@@ -139,11 +155,11 @@ fn say_once(out: &mut String, indent: &str, columns: &mut Vec<Column<'_>>) {
         let before = line.len();
         if let Some(value) = column.shared().filter(|_| !stays) {
             let keys = inner_keys([value]);
-            let _ = write!(line, " {}{}=", column.parent, heading(column.name, &keys));
-            cell(&mut line, value, &keys, &[' ', '{']);
+            let _ = write!(line, " {}{}=", column.parent(), heading(column.name, &keys));
+            cell(&mut line, value, &keys, b" {");
         } else if let Some((prefix, number)) = derived().filter(|_| !stays) {
-            let _ = write!(line, " {}{}=", column.parent, column.name);
-            literal::inline(&mut line, &format!("{prefix}{{{number}}}"), &[' ']);
+            let _ = write!(line, " {}{}=", column.parent(), column.name);
+            literal::inline(&mut line, &format!("{prefix}{{{number}}}"), b" ");
         }
         said.push(line.len() > before);
     }
@@ -166,17 +182,17 @@ pub fn inner_keys<'a>(lists: impl IntoIterator<Item = &'a Value>) -> Vec<&'a str
     keys
 }
 
-pub fn heading(name: &str, keys: &[&str]) -> String {
-    if keys.len() > 1 { format!("{name}({})", keys.join(":")) } else { name.to_owned() }
+pub fn heading<'a>(name: &'a str, keys: &[&str]) -> Cow<'a, str> {
+    if keys.len() > 1 { [name, "(", &keys.join(":"), ")"].concat().into() } else { name.into() }
 }
 
 /// A scalar, or a list on one line: `1:bug,2:ui`.
-pub fn cell(out: &mut String, value: &Value, keys: &[&str], separators: &[char]) {
+pub fn cell(out: &mut String, value: &Value, keys: &[&str], separators: &[u8]) {
     let Value::Array(items) = value else { return literal::scalar(out, value, separators) };
     if items.is_empty() {
         out.push_str("[]");
     }
-    let separators = [separators, &[',', '[', ':']].concat();
+    let separators = [separators, b",[:"].concat();
     // The last part of an item may hold a colon, since nothing follows it.
     let in_last = separators.split_last().map_or(&[][..], |(_, rest)| rest);
     for (at, item) in items.iter().enumerate() {
@@ -187,9 +203,14 @@ pub fn cell(out: &mut String, value: &Value, keys: &[&str], separators: &[char])
         }
         for (position, key) in keys.iter().enumerate() {
             out.push_str(if position > 0 { ":" } else { "" });
-            if let Some(part) = item.get(key) {
+            if let Some(part) = field_of(item, key) {
                 literal::scalar(out, part, if position + 1 == keys.len() { in_last } else { &separators });
             }
         }
     }
+}
+
+/// These objects are so small that comparing their names is quicker than hashing one.
+fn field_of<'a>(object: &'a Value, wanted: &str) -> Option<&'a Value> {
+    object.as_object()?.iter().find_map(|(name, value)| (name == wanted).then_some(value))
 }

@@ -1,7 +1,7 @@
 //! Reading one file, or part of it.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::PAD;
 
 use super::code::history::resolve;
 use super::prelude::*;
@@ -155,7 +155,7 @@ pub async fn open<'a>(
         Err(failure) if failure.reason == Reason::ResponseTooLarge => Contents::default(),
         Err(failure) => return Err(failure),
     };
-    let bytes = STANDARD.decode(contents.content.unwrap_or_default());
+    let bytes = decoder().decode(contents.content.unwrap_or_default());
     let bytes = bytes.map_err(|_| Reason::UnexpectedResponse.because("The file's content is not base64."))?;
     // Beyond its own limit, the server gives the true size and no content.
     if contents.size.is_some_and(|size| size == 0 || !bytes.is_empty()) {
@@ -185,4 +185,14 @@ fn not_a_file(found: FileOrDirectory) -> Failure {
     };
     let failure = invalid("path", &format!("names a {kind}, not a file")).with("type", kind);
     target.into_iter().fold(failure, |failure, target| failure.with("target", target))
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn decoder() -> impl Engine {
+    base64::engine::Simd::standard(PAD)
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn decoder() -> impl Engine {
+    base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, PAD)
 }
