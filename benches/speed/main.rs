@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod inputs;
+mod layout;
 mod meter;
 mod peer;
 mod process;
@@ -25,6 +26,7 @@ async fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["peer", peer] => peer::compare(&support::program(), peer, &mut Inputs::fresh()).await,
+        ["layout"] => layout::write(&support::program(), &mut Inputs::fresh()).await,
         ["tools"] => report::every_tool(&support::program(), &mut Inputs::fresh()).await,
         _ => println!("Run benches/run."),
     }

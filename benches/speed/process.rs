@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 /// Processor time, user and system, of a process's threads and of the programs that it has run.
@@ -36,6 +38,14 @@ pub fn run(command: &mut Command) -> (String, Duration) {
     (output, cpu)
 }
 
+/// Drops a program from the page cache. A file that was just written sits there in larger pieces, which count as more memory.
+#[cfg(target_os = "linux")]
+pub fn evict(program: &str) {
+    let file = fs::File::open(program).unwrap();
+    file.sync_all().unwrap();
+    nix::fcntl::posix_fadvise(file, 0, 0, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED).unwrap();
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
@@ -64,6 +74,12 @@ impl StdioServer {
         );
         server.input.write_all(b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n").unwrap();
         server
+    }
+
+    /// Stops it as a host would, so that it can write what it writes on exit.
+    pub fn finish(mut self) {
+        kill(Pid::from_raw(self.id().cast_signed()), Signal::SIGTERM).unwrap();
+        self.child.wait().unwrap();
     }
 
     pub fn id(&self) -> u32 {
