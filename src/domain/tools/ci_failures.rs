@@ -149,8 +149,8 @@ impl GetCiFailures {
     }
 
     async fn of_run(&self, forge: Reader<'_>, id: Id) -> Result<Failures> {
-        let run = read_run(forge, &self.repo, id).await?;
-        let (sha, listed) = (run.commit_sha.clone().unwrap_or_default(), self.list(forge, &run).await?);
+        let (run, jobs) = try_join!(read_run(forge, &self.repo, id), self.jobs(forge, id))?;
+        let (sha, listed) = (run.commit_sha.clone().unwrap_or_default(), Listed { run: &run, jobs });
         let mut failures = Vec::new();
         if listed.jobs.is_empty() {
             let statuses = forge.all(self.repo.combined_status(&sha)).await?;
@@ -172,11 +172,14 @@ impl GetCiFailures {
     }
 
     async fn list<'a>(&self, forge: Reader<'_>, run: &'a Run) -> Result<Listed<'a>> {
-        let has_ids = logs::has_job_ids(&forge.server().await?);
-        let jobs = OptionFuture::from(
-            run.id.and_then(Id::new).filter(|_| has_ids).map(|id| read_jobs(forge, &self.repo, id)),
-        );
+        let jobs = OptionFuture::from(run.id.and_then(Id::new).map(|id| self.jobs(forge, id)));
         Ok(Listed { run, jobs: jobs.await.transpose()?.unwrap_or_default() })
+    }
+
+    /// None where they would have no ids.
+    async fn jobs(&self, forge: Reader<'_>, run_id: Id) -> Result<Vec<Job>> {
+        let has_ids = logs::has_job_ids(&forge.server().await?);
+        Ok(when(has_ids, read_jobs(forge, &self.repo, run_id)).await?.unwrap_or_default())
     }
 
     /// Anyone who can post a status can give it any link, so only this repository's own jobs are followed.
