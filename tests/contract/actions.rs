@@ -83,6 +83,11 @@ async fn a_bad_dispatch_is_not_indeterminate(w: World) {
             .await
             .is(json!({"outcome": "failed"}));
     }
+    let shadowed =
+        "on: workflow_dispatch\njobs:\n  ship:\n    runs-on: docker\n    steps:\n      - run: make\n";
+    w.commit("main", &[(".github/workflows/old.yml", shadowed)]).await;
+    let dispatch = json!({"workflow": "old.yml", "ref": "main"});
+    w.failed("dispatch_workflow", dispatch, "not_found").await.says("reads only").wrote_nothing();
 }
 
 async fn cancels_a_run_where_the_server_can(w: World) {

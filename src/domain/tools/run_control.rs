@@ -12,7 +12,7 @@ use crate::domain::forgejo::Server;
 use crate::domain::forgejo::actions::{JOBS_FROM, Run};
 use crate::ports::transport::JsonObject;
 
-/// Forgejo looks in these in turn. Gitea skips the first.
+/// Forgejo reads only the first of these that exists. Gitea skips the first.
 const WORKFLOW_FOLDERS: [&str; 3] = [".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
 const MAX_WORKFLOW_BYTES: usize = 1024 * 1024;
 
@@ -92,7 +92,7 @@ impl DispatchWorkflow {
     async fn read_workflow(&self, forge: Reader<'_>, server: &Server) -> Result<Vec<u8>> {
         let folders = WORKFLOW_FOLDERS.iter().skip(usize::from(server.is_gitea()));
         let revision = crate::domain::forgejo::actions::short_ref(&self.reference);
-        let found = try_join_all(folders.map(async |folder| {
+        let found = try_join_all(folders.clone().map(async |folder| {
             match files::open(forge, &self.repo, &format!("{folder}/{}", self.workflow), Some(&revision), 0)
                 .await
             {
@@ -100,7 +100,8 @@ impl DispatchWorkflow {
                 opened => opened.map(Some),
             }
         }));
-        let mut blob = found.await?.into_iter().flatten().next().ok_or_else(|| {
+        let first = found.await?.into_iter().enumerate().find_map(|(place, blob)| Some((place, blob?)));
+        let (place, mut blob) = first.ok_or_else(|| {
             let (workflow, reference) = (&self.workflow, &self.reference);
             Reason::NotFound.because(format!(
                 "{} has no workflow {workflow} at {reference}. Check both names.",
@@ -113,7 +114,17 @@ impl DispatchWorkflow {
         {
             yaml.extend_from_slice(&piece.bytes);
         }
+        drop(blob);
+        try_join_all(folders.take(place).map(|folder| self.require_no_folder(forge, folder, &revision)))
+            .await?;
         Ok(yaml)
+    }
+
+    async fn require_no_folder(&self, forge: Reader<'_>, folder: &str, revision: &str) -> Result<()> {
+        let found = forge.find::<IgnoredAny>(self.repo.contents(folder, Some(revision))).await?;
+        Reason::NotFound.unless(found.is_none(), || {
+            format!("The server reads only {folder}, since that exists. Move {} there.", self.workflow)
+        })
     }
 
     async fn look_for_run(&self, forge: Reader<'_>) -> Result<Option<Run>> {
