@@ -37,7 +37,10 @@ fn shape(sent: &Exchange) -> String {
     );
     let spanned = SPANNING.iter().find_map(|start| Some(url.path().split_once(start)?.0.to_owned() + start));
     let path = spanned.unwrap_or(url.path().to_owned());
-    let path: Vec<_> = path.split('/').map(|part| if part.contains(PLAIN) { "*" } else { part }).collect();
+    // Any folder of a path may be asked for as a tree.
+    let tree = path.split_once("/git/trees/").map(|(_, name)| name);
+    let is_argument = |part: &str| part.contains(PLAIN) || Some(part) == tree;
+    let path: Vec<_> = path.split('/').map(|part| if is_argument(part) { "*" } else { part }).collect();
     let names: Vec<_> = url.query_pairs().map(|(name, _)| name).collect();
     format!("{} {} {names:?}", sent.method, path.join("/"))
 }

@@ -6,7 +6,7 @@ scenarios!(
     a_search_says_what_it_left_out,
     lists_and_reads_commits,
 );
-scenarios!([v11, v17, real]: lists_a_tree_longer_than_a_page);
+scenarios!([v11, v17, stdio, real]: lists_a_tree_longer_than_a_page);
 scenarios!([v17]: a_broken_archive_is_never_a_complete_search, a_search_never_shows_or_finds_the_token);
 
 const LIB: &str = "use std::fmt;\n\nfn ignite() {\n    spark();\n}\n";
@@ -45,11 +45,12 @@ async fn lists_a_tree_longer_than_a_page(w: World) {
     // Folders are cheap to make: each file brings a hundred of them.
     let paths: Vec<_> = (0..11).map(|at| format!("{at:02}/{}end.txt", "d/".repeat(99))).collect();
     w.commit("main", &paths.iter().map(|path| (&**path, "needle\n")).collect::<Vec<_>>()).await;
+    let one_at_a_time = w.with("MAX_CONCURRENCY", 1);
     w.ok("list_tree", json!({"glob": "end.txt"})).await.lists("path", json!(paths));
     let last = w.ok("list_tree", json!({"depth": 200, "offset": 1110})).await;
     last.has(json!({"total": 1111, "next_offset": null, "items": [{"path": paths[10]}]}));
     // These paths are too long for a plain tar header.
-    let found = w.ok("search_code", json!({"query": "needle", "glob": "10"})).await;
+    let found = one_at_a_time.ok("search_code", json!({"query": "needle", "glob": "10"})).await;
     found.has(json!({"complete": true, "matches": [{"path": paths[10], "line": 1}]}));
 }
 

@@ -12,6 +12,7 @@ scenarios!(
     makes_and_deletes_a_branch,
     forks_and_personal_repositories_obey_the_allow_list,
 );
+scenarios!([v11, v17, real]: what_was_read_ahead_of_another_commit_is_not_used);
 
 async fn bytes(w: &World, path: &str) -> Vec<u8> {
     STANDARD.decode(string(&w.get(&format!("contents/{path}")).await["content"])).unwrap()
@@ -84,6 +85,24 @@ async fn an_edit_changes_only_its_own_bytes(w: World) {
     {
         w.failed("commit_files", edit("big.txt", old, "x"), "conflict").await.says(why).wrote_nothing();
     }
+}
+
+async fn what_was_read_ahead_of_another_commit_is_not_used(w: World) {
+    w.commit("main", &[("src/a.txt", "one\nold\n")]).await;
+    let (root, folder) = (w.get("git/trees/main").await, w.get("git/trees/main%3Asrc").await);
+    w.commit("main", &[("src/a.txt", "one\nnew\n")]).await;
+    w.tap.inject(move |sent| {
+        let stale = match sent.path().rsplit('/').next()? {
+            "refs%2Fheads%2Fmain" => root.to_string(),
+            "refs%2Fheads%2Fmain%3Asrc" => folder.to_string(),
+            "a.txt" if sent.target.ends_with("main") => "one\nold\n".to_owned(),
+            _ => return None,
+        };
+        Some(Fault::Answer(200, Vec::new(), stale.into()))
+    });
+    let made = w.ok("commit_files", edit("src/a.txt", "one", "two")).await;
+    assert_eq!(made.requests.iter().filter(|sent| sent.reply.is_none()).count(), 3, "{made}");
+    assert_eq!(bytes(&w, "src/a.txt").await, b"two\nnew\n");
 }
 
 async fn a_change_that_does_not_fit_writes_nothing(w: World) {
@@ -181,7 +200,11 @@ async fn forks_and_personal_repositories_obey_the_allow_list(w: World) {
     let only_mine = w.with("WRITE_REPOS", format!("{me}/*"));
     let fork = json!({"full_name": format!("{me}/rocket")});
     only_mine.ok("fork_repository", json!({})).await.has(fork.clone());
-    only_mine.ok("fork_repository", json!({})).await.has(fork).notes("already").wrote_nothing();
+    only_mine.ok("fork_repository", json!({})).await.has(fork).notes("already");
+    w.holds("", json!({"forks_count": 1})).await;
+    w.by(&w.reader).post("/user/repos", json!({"name": "rocket", "auto_init": true})).await;
+    w.by(&w.reader).failed("fork_repository", json!({}), "conflict").await.says("is no fork");
+    w.holds(&format!("/repos/{}/rocket/branches", w.reader.login), json!([{}])).await;
     only_mine
         .ok("create_personal_repository", notes)
         .await

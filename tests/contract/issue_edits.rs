@@ -10,8 +10,10 @@ scenarios!(
     sets_and_clears_labels,
     stale_labels_are_a_conflict,
     two_exclusive_labels_are_never_ok,
+    a_label_named_as_anothers_id_stays,
+    many_labels_change_at_once,
 );
-scenarios!(fake: a_failed_later_step_reports_the_steps_done);
+scenarios!(fake: a_failed_later_step_reports_the_steps_done, a_refusal_among_labels_is_what_is_reported);
 
 /// An issue with every field set, and the id of its label `bug`.
 async fn full_issue(w: &World) -> (u64, u64) {
@@ -120,6 +122,37 @@ async fn two_exclusive_labels_are_never_ok(w: World) {
     }
     let set = w.call("set_issue_labels", json!({"index": index, "labels": labels})).await;
     set.is(json!({"outcome": if set.writes().is_empty() { "failed" } else { "unverified" }}));
+}
+
+async fn a_label_named_as_anothers_id_stays(w: World) {
+    let bug = w.label("bug").await;
+    let number = w.label(&bug.to_string()).await;
+    let index = w.issue_with(json!({"title": "Old", "labels": [bug, number]})).await;
+    w.ok("update_issue", json!({"index": index, "remove_labels": ["bug"]}))
+        .await
+        .has(json!({"labels": [{"id": number}]}));
+}
+
+async fn many_labels_change_at_once(w: World) {
+    let (names, mut ids) = ((0..12).map(|at| format!("area-{at}")).collect::<Vec<_>>(), Vec::new());
+    for name in &names {
+        ids.push(w.label(name).await);
+    }
+    let (index, done) = (w.issue_with(json!({"title": "Old", "labels": ids})).await, w.label("done").await);
+    w.ok("update_issue", json!({"index": index, "add_labels": ["done"], "remove_labels": names})).await;
+    w.holds("issues/1/labels", json!([{"id": done}])).await;
+}
+
+async fn a_refusal_among_labels_is_what_is_reported(w: World) {
+    let (index, _) = full_issue(&w).await;
+    w.label("ui").await;
+    w.tap.on("POST", "/labels", Fault::status(403));
+    let change = json!({"index": index, "add_labels": ["ui"], "remove_labels": ["bug"], "comment": "Hi"});
+    w.call("update_issue", change).await.is(json!({
+        "outcome": "unverified", "request": {"method": "POST"}, "http_status": 403,
+        "evidence": {"not_applied": ["add_labels", "comment"]},
+    }));
+    w.holds("issues/1", json!({"labels": [], "comments": 0})).await;
 }
 
 async fn a_failed_later_step_reports_the_steps_done(w: World) {

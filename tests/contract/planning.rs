@@ -53,7 +53,9 @@ async fn a_milestone_keeps_what_an_edit_leaves_out(w: World) {
         .await;
     let id = &made.says("2031-01-31")["id"];
     w.failed("create_milestone", json!({"title": "v1"}), "conflict").await.wrote_nothing();
-    w.refused("create_milestone", json!({"title": "v2", "due_on": "2031-02-30"}), "validation_failed").await;
+    for day in ["2031-02-30", "2031-01-311"] {
+        w.refused("create_milestone", json!({"title": "v2", "due_on": day}), "validation_failed").await;
+    }
 
     let closed = w.ok("update_milestone", json!({"id": id, "state": "closed"})).await;
     closed.has(json!({"title": "v1", "state": "closed", "description": "First"})).says("2031-01-31");
@@ -64,8 +66,9 @@ async fn a_milestone_keeps_what_an_edit_leaves_out(w: World) {
     w.milestone("987654").await;
     let delete = |id: &Value| json!({"id": id, "confirm": format!("delete milestone {}#{id}", w.slug())});
     w.failed("delete_milestone", delete(&json!(987654)), "not_found").await.wrote_nothing();
+    w.milestone(&id.to_string()).await;
     w.ok("delete_milestone", delete(id)).await.has(json!({"deleted": true}));
-    w.holds("milestones?state=all", json!([{"title": "987654"}])).await;
+    w.holds("milestones?state=all", json!([{"state": "open"}, {"state": "open"}])).await;
 }
 
 async fn dependencies_within_and_across_repositories(w: World) {

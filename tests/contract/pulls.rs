@@ -7,6 +7,7 @@ scenarios!(
     updates_a_pull_request,
     a_bad_update_changes_nothing,
     a_small_change_behind_a_lock_file_can_be_reached,
+    a_rename_is_found_whatever_its_folders_are_called,
 );
 
 async fn opens_a_pull_request_with_everything(w: World) {
@@ -131,4 +132,29 @@ async fn a_small_change_behind_a_lock_file_can_be_reached(w: World) {
     let whole =
         w.read_on("get_pull_request_diff", json!({"index": index}), "diff", "offset", "next_offset").await;
     assert!(whole == w.get("pulls/1.diff").await, "the parts are not the diff");
+}
+
+async fn a_rename_is_found_whatever_its_folders_are_called(w: World) {
+    let (old, new) = ("plan b/a.txt", "plan c/a.txt");
+    w.commit("main", &[(old, "one\ntwo\nthree\nfour\nfive\n")]).await;
+    let files = json!([{"path": new, "from_path": old, "edits": [{"old": "five", "new": "5"}]}]);
+    let made = w
+        .ok(
+            "commit_files",
+            json!({"branch": "main", "new_branch": "topic", "message": "Move", "files": files}),
+        )
+        .await;
+    w.post("pulls", json!({"head": "topic", "base": "main", "title": "Move"})).await;
+
+    let whole = json!({"diff": w.get("pulls/1.diff").await});
+    for path in [old, new, "plan b"] {
+        w.ok("get_pull_request_diff", json!({"index": 1, "paths": [path]}))
+            .await
+            .says("rename from")
+            .has(whole.clone());
+    }
+    w.failed("get_pull_request_diff", json!({"index": 1, "paths": ["plan"]}), "not_found").await;
+    let comments = json!([{"path": new, "line": 5, "body": "Why?"}]);
+    let review = json!({"index": 1, "expected_head_sha": made["commit_sha"], "event": "COMMENT", "body": "", "comments": comments});
+    w.ok("create_review", review).await;
 }

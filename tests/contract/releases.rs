@@ -6,6 +6,7 @@ scenarios!(
     a_release_never_hides_where_its_tag_is,
     notes_list_what_was_merged
 );
+scenarios!([v17]: long_notes_come_whole_and_in_parts);
 
 async fn a_release_from_draft_to_deletion(w: World) {
     let sha = w.commit("main", &[("a.txt", "a\n")]).await;
@@ -75,4 +76,17 @@ async fn notes_list_what_was_merged(w: World) {
     let notes = w.ok("generate_release_notes", json!({})).await;
     notes.has(json!({"markdown": markdown, "target_sha": head})).notes("pull request's merge: 1");
     w.failed("generate_release_notes", json!({"from": "v0"}), "not_found").await.says("v0");
+}
+
+async fn long_notes_come_whole_and_in_parts(w: World) {
+    for at in 0..52 {
+        let pull = w.pull(&format!("{at}-{}", "x".repeat(60))).await;
+        w.post(&format!("pulls/{}/merge", pull.number), json!({"Do": "squash"})).await;
+    }
+    let whole = w.ok("generate_release_notes", json!({})).await;
+    whole.has(json!({"pulls": 52, "next_offset": null}));
+    let small = w.with("MAX_RESULT_BYTES", 4096);
+    small.ok("generate_release_notes", json!({})).await.notes("go on");
+    let parts = small.read_on("generate_release_notes", json!({}), "markdown", "offset", "next_offset").await;
+    assert_eq!(parts, whole["markdown"]);
 }

@@ -3,7 +3,9 @@ use crate::support::*;
 scenarios!(
     threads_span_reviews_and_take_replies,
     a_reply_never_publishes_a_draft,
+    a_long_comment_can_be_read_to_its_end,
     brings_a_branch_up_to_date,
+    an_update_goes_by_the_base_and_not_the_default_branch,
     an_update_of_a_fork_needs_leave_to_write_there,
     a_conflicting_update_changes_nothing,
     dismisses_a_review,
@@ -63,6 +65,29 @@ async fn a_reply_never_publishes_a_draft(w: World) {
     w.by(&w.writer).holds(&format!("pulls/1/reviews/{}", draft["id"]), json!({"state": "PENDING"})).await;
 }
 
+async fn a_long_comment_can_be_read_to_its_end(w: World) {
+    seed(&w).await;
+    let long: String = (0..12_000).map(|at| format!("é{at} ")).collect();
+    for body in [&*long, "Last"] {
+        comment(&w, &w.admin, "COMMENT", json!([{"path": "b.txt", "new_position": 1, "body": body}])).await;
+    }
+    let mut part = w.ok("list_review_threads", json!({"index": 1})).await["items"][0]["comments"][1].clone();
+    let from_it = json!({"index": 1, "comment_id": part["id"]});
+    let rest =
+        json!({"items": [{"path": "b.txt", "comments": [{"body_truncated": true}, {"body": "Last"}]}]});
+    w.ok("list_review_threads", from_it).await.has(rest);
+
+    let mut whole = string(&part["body"]);
+    while !part["body_next_offset"].is_null() {
+        let next = json!({"index": 1, "comment_id": part["id"], "body_offset": part["body_next_offset"]});
+        part = w.ok("list_review_threads", next).await["items"][0]["comments"][0].clone();
+        whole += &string(&part["body"]);
+    }
+    assert!(whole == long, "the parts are not the comment");
+    w.refused("list_review_threads", json!({"index": 1, "body_offset": 5}), "validation_failed").await;
+    w.failed("list_review_threads", json!({"index": 1, "comment_id": 987_654}), "not_found").await;
+}
+
 async fn resolved_threads_can_be_left_out(w: World) {
     seed(&w).await;
     // No REST route resolves a thread.
@@ -102,6 +127,17 @@ async fn brings_a_branch_up_to_date(w: World) {
     w.by(&w.reader).failed("update_pull_request_branch", update(&pull.sha), "permission_denied").await;
     let head = string(&w.ok("update_pull_request_branch", update(&pull.sha)).await["head_sha"]);
     w.holds("git/commits/topic", json!({"sha": head, "parents": [{"sha": pull.sha}, {"sha": main}]})).await;
+}
+
+async fn an_update_goes_by_the_base_and_not_the_default_branch(w: World) {
+    let sha = w.commit("topic", &[("a.txt", "a\n")]).await;
+    w.commit("next", &[("b.txt", "b\n")]).await;
+    w.post("pulls", json!({"head": "topic", "base": "next", "title": "Stacked"})).await;
+    let update = |sha: &str| json!({"index": 1, "expected_head_sha": sha});
+    let head = string(&w.ok("update_pull_request_branch", update(&sha)).await["head_sha"]);
+    assert_ne!(head, sha);
+    w.commit("main", &[("c.txt", "c\n")]).await;
+    w.ok("update_pull_request_branch", update(&head)).await.wrote_nothing();
 }
 
 async fn an_update_of_a_fork_needs_leave_to_write_there(w: World) {

@@ -6,6 +6,7 @@ sweep!(
     create_issue,
     update_issue,
     triage_issue,
+    relabel_issue,
     clear_issue,
     create_comment,
     update_comment,
@@ -15,6 +16,7 @@ sweep!(
     update_pull_request,
     create_review,
     merge_pull_request,
+    fast_forward,
     set_commit_status,
 );
 sweep!([V15, V17]: dispatch_workflow);
@@ -53,6 +55,16 @@ async fn triage_issue(w: &World) -> Case {
     Case::new("update_issue", arguments)
         .wants("issues/1", json!({"state": "closed", "labels": [{"id": duplicate}]}))
         .wants("issues/1/comments", json!([{"body": "See #7"}]))
+}
+
+async fn relabel_issue(w: &World) -> Case {
+    let (bug, ui, duplicate) = (w.label("bug").await, w.label("ui").await, w.label("duplicate").await);
+    let index = w.issue_with(json!({"title": "Old", "labels": [bug, ui]})).await;
+    Case::new(
+        "update_issue",
+        json!({"index": index, "add_labels": ["duplicate"], "remove_labels": ["bug", "ui"]}),
+    )
+    .wants("issues/1", json!({"labels": [{"id": duplicate}]}))
 }
 
 async fn clear_issue(w: &World) -> Case {
@@ -132,11 +144,19 @@ async fn create_review(w: &World) -> Case {
 }
 
 async fn merge_pull_request(w: &World) -> Case {
+    merge(w, "squash").await
+}
+
+async fn fast_forward(w: &World) -> Case {
+    merge(w, "fast-forward-only").await
+}
+
+async fn merge(w: &World, method: &str) -> Case {
     let pull = w.pull("topic").await;
     let confirm = format!("merge pull request acme/rocket#1 at {}", pull.sha);
     Case::new(
         "merge_pull_request",
-        json!({"index": 1, "expected_head_sha": pull.sha, "method": "squash", "confirm": confirm}),
+        json!({"index": 1, "expected_head_sha": pull.sha, "method": method, "confirm": confirm}),
     )
     .wants("pulls/1", json!({"merged": true}))
 }

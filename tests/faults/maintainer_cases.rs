@@ -34,15 +34,15 @@ async fn older_commit(w: &World) -> String {
 }
 
 async fn commit_files(w: &World) -> Case {
-    older_commit(w).await;
-    let files = json!([{"path": "a.txt", "edits": [{"old": "one", "new": "two"}]}, {"path": "d.txt", "from_path": "b.txt"}]);
+    w.commit("main", &[("a.txt", "one\n"), ("src/b.txt", "b\n")]).await;
+    let files = json!([{"path": "a.txt", "edits": [{"old": "one", "new": "two"}]}, {"path": "src/new/d.txt", "from_path": "src/b.txt"}]);
     Case::new(
         "commit_files",
         json!({"branch": "main", "new_branch": "topic", "message": "Two", "files": files}),
     )
     .wants("branches/topic", json!({"commit": {"message": "Two\n"}}))
     .wants("contents/a.txt?ref=topic", json!({"content": "dHdvCg=="}))
-    .wants("contents/d.txt?ref=topic", json!({"content": "Ygo="}))
+    .wants("contents/src/new/d.txt?ref=topic", json!({"content": "Ygo="}))
     .wants("contents/a.txt?ref=main", json!({"content": "b25lCg=="}))
 }
 

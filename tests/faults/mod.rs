@@ -9,6 +9,7 @@ mod large_archive;
 mod lost_replies;
 mod maintainer_cases;
 mod protection_cases;
+mod round_trips;
 pub mod sockets;
 mod sweep;
 mod upstream;

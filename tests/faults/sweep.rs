@@ -6,13 +6,19 @@ use std::collections::HashSet;
 use crate::support::tap::Exchange;
 use crate::support::*;
 
-/// Declares each `async fn name(w: &World) -> Case` as a sweep on the oldest and the newest Forgejo.
+/// Declares each `async fn name(w: &World) -> Case` as a sweep, and a count of round trips, on the oldest and the newest Forgejo.
 /// `sweep!([V17]: name)` names the versions.
 macro_rules! sweep {
     (@test $name:ident [$($version:ident),+]) => {
         #[tokio::test(start_paused = true)]
         async fn swept() {
             $($crate::faults::sweep::run($crate::support::Version::$version, super::$name).await;)+
+        }
+
+        #[tokio::test(start_paused = true)]
+        async fn round_trips() {
+            let versions = [$($crate::support::Version::$version),+];
+            $crate::faults::round_trips::check(stringify!($name), &versions, super::$name).await;
         }
     };
     ($($name:ident),+ $(,)?) => { sweep!([V11, V17]: $($name),+); };
@@ -45,6 +51,10 @@ impl Case {
     /// Calls as another user or with other settings, such as `w.by(&w.admin)`.
     pub fn called_in(self, world: World) -> Self {
         Self { caller: Some(world), ..self }
+    }
+
+    pub async fn call(&self, w: &World) -> Answer {
+        self.caller.as_ref().unwrap_or(w).call(self.tool, self.arguments.clone()).await
     }
 
     async fn state(&self, w: &World) -> Vec<Value> {
@@ -108,7 +118,7 @@ async fn trial(version: Version, seed: &impl AsyncFn(&World) -> Case, breakage: 
             number => (then_down && number > request).then_some(Fault::NotSent),
         });
     }
-    let answer = case.caller.as_ref().unwrap_or(&w).call(case.tool, case.arguments.clone()).await;
+    let answer = case.call(&w).await;
     let after = case.state(&w).await;
     Trial { answer, state_differs: after != before, state_is_as_asked: case.is_met(&after) }
 }

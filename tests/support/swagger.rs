@@ -20,7 +20,7 @@ static EXCEPTIONS: LazyLock<GlobSet> = LazyLock::new(|| {
 });
 
 /// Path parameters whose value may hold slashes.
-const SPANNING: [&str; 6] = ["{filepath}", "{branch}", "{head}", "{basehead}", "{archive}", "{tag}"];
+const SPANNING: [&str; 7] = ["{filepath}", "{branch}", "{head}", "{basehead}", "{archive}", "{tag}", "{ref}"];
 
 pub struct Swagger {
     document: Value,

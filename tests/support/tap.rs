@@ -1,8 +1,10 @@
 //! A `ForgejoApi` in front of another: it records, checks against the swagger, and injects faults.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -10,6 +12,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use tokio::time::Instant;
 use vbcdx_forgejo::ports::credentials::Auth;
 use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request, Response, SendError};
 
@@ -58,6 +61,8 @@ pub struct Tap {
     rule: Mutex<Option<Rule>>,
     violations: Mutex<Vec<String>>,
     interleaves: AtomicBool,
+    /// When requests left, while round trips are being counted.
+    departures: Mutex<Option<BTreeSet<Instant>>>,
 }
 
 impl Tap {
@@ -70,6 +75,7 @@ impl Tap {
             rule: Mutex::default(),
             violations: Mutex::default(),
             interleaves: AtomicBool::new(false),
+            departures: Mutex::default(),
         }
     }
 
@@ -89,6 +95,14 @@ impl Tap {
     /// Lets other calls run before each request, as a network does and the fake does not.
     pub fn interleave(&self) {
         self.interleaves.store(true, Ordering::Relaxed);
+    }
+
+    /// Runs `work`, and counts the longest chain of its requests that each waited for the one before. The clock must
+    /// be paused: every request then takes the same time, so those that overlap leave at the same instant.
+    pub async fn round_trips<T>(&self, work: impl Future<Output = T>) -> (T, usize) {
+        *self.departures.lock().unwrap() = Some(BTreeSet::new());
+        let done = work.await;
+        (done, self.departures.lock().unwrap().take().unwrap().len())
     }
 
     /// For tests whose requests are wrong on purpose.
@@ -130,6 +144,11 @@ impl ForgejoApi for Tap {
     async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
         if self.interleaves.load(Ordering::Relaxed) {
             tokio::task::yield_now().await;
+        }
+        let is_counted =
+            self.departures.lock().unwrap().as_mut().map(|times| times.insert(Instant::now())).is_some();
+        if is_counted {
+            tokio::time::sleep(Duration::from_millis(10)).await;
         }
         self.check(|swagger| swagger.check_request(&request));
         let position = {

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::commits::unsigned;
 use super::git::{Blob, Commit, Mode, Tree, under};
 use super::prelude::*;
-use super::refs::check_ref_name;
+use super::refs::{are_nested, check_ref_name};
 
 pub const ROUTES: &[Route] = &[
     Route::new("POST ~/contents", Scope::Repository, Need::Writer, change_files).locks(),
@@ -65,6 +65,9 @@ impl Edit {
         if parents.any(|parent| tree.contains_key(parent)) || under(tree, path).next().is_some() {
             return Err(Reply::error(422, format!("path is invalid [path: {path}]")));
         }
+        if version == Version::V11 && path.starts_with('-') {
+            return Err(Reply::error(500, "git command is broken"));
+        }
         // A rename that brings no content leaves an empty file.
         let content = STANDARD.decode(&self.content).map_err(|_| Reply::error(422, "illegal base64 data"))?;
         tree.insert(path.clone(), Blob::file(content.into()));
@@ -98,6 +101,10 @@ impl State {
         let parent = if repo.git.is_empty() { None } else { Some(repo.git.branch(source)?.clone()) };
         if target != *source && repo.git.branches.contains_key(&target) {
             return Err(Reply::error(422, format!("branch already exists [name: {target}]")));
+        }
+        let is_nested = repo.git.branches.keys().any(|other| are_nested(other, &target));
+        if is_nested || source.starts_with('-') || form.message.contains('\0') {
+            return Err(Reply::error(500, "git failed"));
         }
         let paths: Vec<_> = form.files.iter().map(|edit| edit.path.as_str()).collect();
         self.check_commit(call, &target, &paths)?;

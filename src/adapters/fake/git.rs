@@ -228,6 +228,11 @@ impl Git {
         self.tags.iter().find(|tag| tag.name == name).ok_or_else(Reply::not_found)
     }
 
+    /// As the database knows tags.
+    pub fn tag_in_any_case(&self, name: &str) -> Option<&Tag> {
+        self.tags.iter().find(|tag| tag.name.to_lowercase() == name.to_lowercase())
+    }
+
     /// A branch, a tag, a full ref, or a commit id of at least four digits.
     pub fn resolve(&self, name: &str) -> Outcome<&Arc<Commit>> {
         let by_id = || {

@@ -13,6 +13,7 @@ pub const ROUTES: &[Route] = &[
     Route::new("POST ~/branches", Scope::Repository, Need::Writer, create_branch).locks(),
     Route::new("GET ~/branches/*name", Scope::Repository, Need::Anyone, get_branch),
     Route::new("DELETE ~/branches/*name", Scope::Repository, Need::Writer, delete_branch).locks(),
+    Route::new("GET ~/git/refs/*start", Scope::Repository, Need::Anyone, list_refs),
     Route::new("GET ~/tags", Scope::Repository, Need::Anyone, list_tags),
     Route::new("POST ~/tags", Scope::Repository, Need::Writer, create_tag).locks(),
     Route::new("GET ~/tags/*name", Scope::Repository, Need::Anyone, get_tag),
@@ -33,6 +34,13 @@ impl State {
     }
 
     pub fn add_tag(&mut self, call: &Call, tag: Tag) -> Outcome<()> {
+        let nested = self.git(call.repo)?.tags.iter().any(|other| are_nested(&other.name, &tag.name));
+        if nested || tag.name.split('/').any(|part| part.len() > 250) {
+            return Err(Reply::error(500, format!("cannot lock ref 'refs/tags/{}'", tag.name)));
+        }
+        if tag.message.starts_with('-') || tag.message.contains('\0') {
+            return Err(Reply::error(500, "git command is broken"));
+        }
         let event = Event::push(call.repo, format!("refs/tags/{}", tag.name), &tag.commit, call.doer);
         self.repos.get_mut(call.repo)?.git.tags.push(tag);
         self.trigger(&event);
@@ -111,6 +119,27 @@ pub fn check_ref_name(field: &str, name: &str) -> Outcome<()> {
     if invalid { Err(Reply::error(422, format!("[{field}]: GitRefName"))) } else { Ok(()) }
 }
 
+/// Git cannot keep a ref whose name is a folder of another's.
+pub fn are_nested(one: &str, other: &str) -> bool {
+    let nests =
+        |outer: &str, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    nests(one, other) || nests(other, one)
+}
+
+/// All refs that start so, with no pages. None is a 404.
+fn list_refs(state: &mut State, call: &Call) -> Outcome {
+    let (git, api) = (state.git(call.repo)?, state.api_url(call.repo));
+    let branches = git.branches.iter().map(|(name, commit)| (format!("heads/{name}"), commit));
+    let refs = branches.chain(git.tags.iter().map(|tag| (format!("tags/{}", tag.name), &tag.commit)));
+    let view = |(name, commit): (String, &Arc<Commit>)| {
+        let object =
+            json!({"type": "commit", "sha": commit.sha, "url": format!("{api}/git/commits/{}", commit.sha)});
+        json!({"ref": format!("refs/{name}"), "url": format!("{api}/git/refs/{}", escape(&name)), "object": object})
+    };
+    let found: Vec<_> = refs.filter(|(name, _)| name.starts_with(call.param("start"))).map(view).collect();
+    if found.is_empty() { Err(Reply::not_found()) } else { Ok(Reply::ok(found)) }
+}
+
 fn list_branches(state: &mut State, call: &Call) -> Outcome {
     let mut branches: Vec<_> = state.git(call.repo)?.branches.iter().collect();
     if branches.is_empty() {
@@ -147,12 +176,10 @@ fn create_branch(state: &mut State, call: &Call) -> Outcome {
             .map_err(|_| Reply::error(500, format!("object does not exist [id: {other}]")))?,
     }
     .clone();
-    let nests =
-        |outer: &str, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
     if git.branches.contains_key(&name) {
         return Err(Reply::error(409, "The branch already exists."));
     }
-    if git.branches.keys().any(|other| nests(other, &name) || nests(&name, other)) {
+    if git.branches.keys().any(|other| are_nested(other, &name)) {
         return Err(Reply::error(409, "The branch with the same name already exists."));
     }
     if git.tag(&name).is_ok() {
@@ -191,7 +218,7 @@ fn create_tag(state: &mut State, call: &Call) -> Outcome {
     check_ref_name("TagName", &name)?;
     let commit =
         state.commit_at(call.repo, Some(&target)).map_err(|_| Reply::error(404, "target not found"))?.clone();
-    if state.git(call.repo)?.tag(&name).is_ok() {
+    if state.git(call.repo)?.tag_in_any_case(&name).is_some() {
         return Err(Reply::error(409, format!("tag already exists [name: {name}]")));
     }
     let tag = Tag { name, commit, message };

@@ -54,6 +54,10 @@ impl Release {
         self
     }
 
+    fn has_tag(&self, tag: &str) -> bool {
+        self.tag.to_lowercase() == tag.to_lowercase()
+    }
+
     fn is_visible(&self, call: &Call) -> bool {
         self.repo == call.repo && (!self.draft || call.can_write())
     }
@@ -61,7 +65,7 @@ impl Release {
 
 impl State {
     pub fn release_tagged(&self, repo: Id, tag: &str) -> Outcome<&Release> {
-        self.releases.find(|release| release.repo == repo && release.tag == tag)
+        self.releases.find(|release| release.repo == repo && release.has_tag(tag))
     }
 
     /// A draft has no tag until it is published; a tag that exists stays where it is.
@@ -90,7 +94,7 @@ impl State {
 
 fn addressed<'a>(state: &'a State, call: &Call) -> Outcome<&'a Release> {
     state.releases.find(|release| {
-        release.is_visible(call) && (release.id == call.id("id") || release.tag == call.param("tag"))
+        release.is_visible(call) && (release.id == call.id("id") || release.has_tag(call.param("tag")))
     })
 }
 
@@ -114,7 +118,7 @@ fn get(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn create(state: &mut State, call: &Call) -> Outcome {
-    let (form, repo) = (call.form::<Form>()?, state.repos.get(call.repo)?);
+    let (mut form, repo) = (call.form::<Form>()?, state.repos.get(call.repo)?);
     required("TagName", &form.tag_name)?;
     if repo.git.is_empty() {
         return Err(Reply::error(422, "repo is empty"));
@@ -122,6 +126,9 @@ fn create(state: &mut State, call: &Call) -> Outcome {
     if state.release_tagged(call.repo, &form.tag_name).is_ok() {
         return Err(Reply::error(409, "Release has no Tag"));
     }
+    // A tag that differs only in letter case gets the release.
+    let twin = repo.git.tag_in_any_case(&form.tag_name).map(|tag| tag.name.clone());
+    update(&mut form.tag_name, twin);
     let target =
         if repo.git.tag(&form.tag_name).is_ok() { String::new() } else { repo.default_branch.clone() };
     let (name, created) = (form.tag_name.clone(), state.now);

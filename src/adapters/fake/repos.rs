@@ -22,6 +22,7 @@ pub const ROUTES: &[Route] = &[
     Route::new("POST ~/forks", Scope::Repository, Need::SignedIn, fork),
     Route::new("GET ~/assignees", Scope::Repository, Need::SignedIn, assignees),
     Route::new("GET ~/reviewers", Scope::Repository, Need::SignedIn, reviewers),
+    Route::new("GET ~/collaborators", Scope::Repository, Need::SignedIn, list_collaborators),
     Route::new("PUT ~/collaborators/:name", Scope::Repository, Need::Admin, add_collaborator),
     Route::new("DELETE ~/collaborators/:name", Scope::Repository, Need::Admin, remove_collaborator),
     Route::new("GET ~/collaborators/:name/permission", Scope::Repository, Need::SignedIn, permission),
@@ -328,6 +329,11 @@ fn assignees(state: &mut State, call: &Call) -> Outcome {
 
 fn reviewers(state: &mut State, call: &Call) -> Outcome {
     Ok(Reply::ok(state.users_json(&state.members(call.repo, Access::Read))))
+}
+
+fn list_collaborators(state: &mut State, call: &Call) -> Outcome {
+    let users = state.repos.get(call.repo)?.collaborators.keys().collect();
+    Ok(Page::of(state, call, users).counted(|user| state.user_json(*user)))
 }
 
 fn collaborator(state: &State, call: &Call, status: u16) -> Outcome<Id> {

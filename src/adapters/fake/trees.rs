@@ -30,9 +30,18 @@ pub fn entries<'a>(tree: &'a Tree, directory: &str, recursive: bool) -> Vec<(&'a
     entries
 }
 
-/// The tree and directory that a ref or a tree id names, and the id to report.
-fn find_tree<'a>(state: &'a State, call: &Call) -> Option<(&'a Tree, &'a str, String)> {
+/// The tree and directory that a ref, `ref:directory` or a tree id names, and the id to report.
+fn find_tree<'a>(state: &'a State, call: &'a Call) -> Option<(&'a Tree, &'a str, String)> {
     let name = call.param("ref");
+    // A name as long as an id is not looked up.
+    if name.len() == 40 && !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    if let Some((name, directory)) = name.split_once(':') {
+        let (tree, directory) =
+            (&state.commit_at(call.repo, Some(name)).ok()?.tree, directory.trim_end_matches('/'));
+        return under(tree, directory).next().map(|_| (tree, directory, tree_id(tree, directory)));
+    }
     if let Ok(commit) = state.commit_at(call.repo, Some(name)) {
         return Some((&commit.tree, "", commit.sha.clone()));
     }

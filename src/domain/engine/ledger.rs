@@ -94,7 +94,8 @@ impl Ledger {
     /// Of several writes, the envelope reports the first, or the one that went wrong.
     pub fn record_write(&mut self, route: &Route, attempted: bool, status: Option<StatusCode>) {
         self.reached_out = true;
-        if self.writes_confirmed == 0 || (attempted && !status.is_some_and(|status| status.is_success())) {
+        let is_first = self.writes_confirmed == 0 && !self.request.attempted;
+        if is_first || (attempted && !status.is_some_and(|status| status.is_success())) {
             self.request = RequestReport { attempted, ..RequestReport::of(route) };
             self.status = status;
         }

@@ -4,11 +4,11 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, stream};
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::classify::{
@@ -23,6 +23,8 @@ use crate::ports::forgejo::{Phase, SendError};
 
 /// Kept back from the deadline, so that a lost reply can still be looked into.
 const MOST_TIME_TO_LOOK: Duration = Duration::from_secs(5);
+/// More would only queue for the server's database, and time out there.
+const WRITES_AT_ONCE: usize = 8;
 
 /// A [`Reader`] that can also hand writes to the engine.
 #[derive(Clone, Copy)]
@@ -80,6 +82,33 @@ impl<'a> Writer<'a> {
             Err(miss) => Err(miss),
         };
         self.conclude(&mutation, delivery, read_back).await
+    }
+
+    /// Sends changes that do not depend on each other side by side, and then runs `read_back` once. They are
+    /// judged as one write, covering what the first covers, that got the worst of their replies.
+    pub async fn apply_together<T: Serialize>(
+        self,
+        changes: &[Mutation],
+        read_back: impl Future<Output = Result<Verdict<T>>>,
+    ) -> Result<Option<Verified<T>>> {
+        self.require_no_doubt()?;
+        let Some(first) = changes.first() else { return Ok(None) };
+        let sends: Vec<_> = changes.iter().map(|change| self.deliver(change).boxed()).collect();
+        let replies: Vec<_> = stream::iter(sends).buffered(WRITES_AT_ONCE).collect().await;
+        let misses = replies.into_iter().filter_map(|reply| {
+            reply
+                .map_err(Miss::Rejected)
+                .flatten()
+                .and_then(|reply| self.acknowledgement::<IgnoredAny>(first, &reply))
+                .err()
+        });
+        let misses: Vec<_> = misses.collect();
+        let is_mixed = misses.len() < changes.len();
+        let delivery = match misses.into_iter().min_by_key(|miss| !matches!(miss, Miss::Lost(_))) {
+            Some(Miss::Rejected(cause)) if is_mixed => Err(Miss::RejectedMidway(cause)),
+            worst => worst.map_or(Ok(()), Err),
+        };
+        self.conclude(first, delivery, async |_| Ok(read_back.await?.touched(|_| true))).await.map(Some)
     }
 
     /// No write follows one that is in doubt.

@@ -16,6 +16,22 @@ impl FilePaths {
     pub fn is_within(&self, wanted: &str) -> bool {
         is_within(&self.old, wanted) || is_within(&self.new, wanted)
     }
+
+    /// Takes in a line that follows the file's header, and says whether the paths may still be to come.
+    /// `a/x b/y b/z` can be split in two ways, so a rename is only certain from the lines that name one path each.
+    pub fn settle(&mut self, line: &[u8]) -> bool {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let after = |starts: &[&str]| starts.iter().find_map(|start| line.strip_prefix(start.as_bytes()));
+        if let Some(new) = after(&["rename to ", "copy to "]).and_then(|name| path(name, "")) {
+            self.new = new;
+            false
+        } else if let Some(old) = after(&["rename from ", "copy from "]).and_then(|name| path(name, "")) {
+            self.old = old;
+            true
+        } else {
+            after(&["old mode ", "new mode ", "similarity index "]).is_some()
+        }
+    }
 }
 
 /// Whether `wanted` is `path`, or a folder that holds it.
@@ -27,7 +43,7 @@ pub fn is_within(path: &str, wanted: &str) -> bool {
 pub fn file_header(line: &[u8]) -> Option<FilePaths> {
     let names = line.strip_prefix(FILE_HEADER)?;
     let names = names.strip_suffix(b"\n").unwrap_or(names);
-    // Names may hold spaces, so equal halves are the only certain split.
+    // Names may hold spaces. Unless the halves are equal, this is a guess for `FilePaths::settle` to correct.
     let middle = names.len() / 2;
     let split_at = |at: usize| {
         Some(FilePaths {
@@ -111,6 +127,16 @@ mod tests {
         assert_eq!(paths("a/old name b/new"), pair("old name", "new"));
         assert_eq!(paths(r#"a/plain "b/50% \303\251\t\".md""#), pair("plain", "50% é\t\".md"));
         assert_eq!(paths("nonsense"), None);
+    }
+
+    #[test]
+    fn a_renames_own_lines_settle_its_paths() {
+        let mut paths = file_header(b"diff --git a/x b/y b/x b/y\n").unwrap();
+        for line in ["old mode 100644\n", "new mode 100755\n", "similarity index 90%\n", "rename from x\n"] {
+            assert!(paths.settle(line.as_bytes()), "{line}");
+        }
+        assert!(!paths.settle(b"rename to y b/x b/y\n"));
+        assert_eq!((&*paths.old, &*paths.new), ("x", "y b/x b/y"));
     }
 
     #[test]

@@ -76,7 +76,7 @@ impl Repo {
 
     /// The web interface knows a run by its number, not its id.
     pub fn run_page(&self, number: u64) -> Route {
-        Route::web(&self.owner).segment(&self.name).at("actions/runs").segment(number)
+        self.web("actions/runs").segment(number)
     }
 
     pub fn run(&self, id: impl Display) -> Route {

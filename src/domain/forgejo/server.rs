@@ -20,7 +20,7 @@ pub struct Server {
     pub flavor: Flavor,
     pub version: String,
     #[serde(skip)]
-    major: u32,
+    release: [u32; 3],
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,15 +30,16 @@ struct Reported {
 
 impl From<Reported> for Server {
     fn from(Reported { version }: Reported) -> Self {
-        let major = version.trim_start_matches('v').split(|c: char| !c.is_ascii_digit()).next();
-        let major = major.and_then(|major| major.parse().ok()).unwrap_or(0);
+        let mut numbers = version.trim_start_matches('v').split(|c: char| !c.is_ascii_digit());
+        let release @ [major, ..] =
+            [(); 3].map(|()| numbers.next().and_then(|number| number.parse().ok()).unwrap_or(0));
         // Forgejo's own numbering began at 7; packagers sometimes drop its `+gitea-` suffix.
         let is_forgejo = version.contains("+gitea-") || major >= 7;
         let flavor = if is_forgejo { Flavor::Forgejo } else { Flavor::Gitea };
         // The version is quoted in messages, where upstream prose has no place.
         let version =
             version.chars().take_while(|c| c.is_ascii_alphanumeric() || ".+-~_".contains(*c)).take(64);
-        Self { flavor, version: version.collect(), major }
+        Self { flavor, version: version.collect(), release }
     }
 }
 
@@ -48,7 +49,11 @@ impl Server {
     }
 
     pub fn is_forgejo_from(&self, major: u32) -> bool {
-        self.flavor == Flavor::Forgejo && self.major >= major
+        self.is_forgejo_from_release([major, 0, 0])
+    }
+
+    pub fn is_forgejo_from_release(&self, release: [u32; 3]) -> bool {
+        self.flavor == Flavor::Forgejo && self.release >= release
     }
 
     pub fn lacks(&self, what: &str, needed_major: u32) -> Failure {

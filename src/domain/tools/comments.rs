@@ -21,6 +21,15 @@ pub fn require_text(name: &str, body: &str) -> Result<()> {
     if body.trim().is_empty() { Err(invalid(name, "must not be blank")) } else { Ok(()) }
 }
 
+/// For text that git stores.
+pub fn require_no_nul(name: &str, text: &str) -> Result<()> {
+    if text.contains('\0') {
+        Err(invalid(name, "holds a NUL character, which git does not allow"))
+    } else {
+        Ok(())
+    }
+}
+
 async fn comments_of(forge: Reader<'_>, repo: &Repo, index: Id) -> Result<Vec<Comment>> {
     match forge.list(repo.issue(index).at("comments")).await {
         // Some servers answer 500 for an issue that does not exist.

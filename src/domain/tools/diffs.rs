@@ -1,13 +1,17 @@
 //! Reading a diff, or the part of it that concerns some paths.
 
+use std::collections::VecDeque;
+
 use super::lookup::unknown;
 use super::prelude::*;
-use crate::domain::engine::Lines;
-use crate::domain::forgejo::diff::file_header;
+use crate::domain::engine::{Lines, Piece};
+use crate::domain::forgejo::diff::{FilePaths, file_header};
 use crate::domain::text::Excerpter;
 
 /// How many of a diff's paths are kept, to suggest near ones.
 const PATHS_REMEMBERED: usize = 2000;
+/// Two modes, a similarity and the two paths of a rename.
+const MOST_HEADER_LINES: usize = 5;
 pub const NOTE_BYTES: usize = 300;
 
 pub fn tools() -> Vec<Entry> {
@@ -50,20 +54,53 @@ impl ReadTool for GetPullRequestDiff {
     }
 }
 
+/// A diff's pieces, each of which says if it begins a file's section.
+pub struct Sections<'a> {
+    lines: Lines<'a>,
+    /// Read ahead, to learn the paths of the section that they belong to.
+    held: VecDeque<Piece>,
+}
+
+impl<'a> Sections<'a> {
+    pub fn of(lines: Lines<'a>) -> Self {
+        Self { lines, held: VecDeque::new() }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<(Piece, Option<FilePaths>)>> {
+        let piece = match self.held.pop_front() {
+            None => self.lines.next().await?,
+            held => held,
+        };
+        let Some(piece) = piece else { return Ok(None) };
+        let mut file = piece.starts_line.then(|| file_header(&piece.bytes)).flatten();
+        while let Some(file) = file.as_mut().filter(|_| self.held.len() < MOST_HEADER_LINES)
+            && let Some(next) = self.lines.next().await?
+        {
+            let goes_on = next.starts_line && file.settle(&next.bytes);
+            self.held.push_back(next);
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(Some((piece, file)))
+    }
+}
+
 /// `beside` is how many bytes the rest of the result needs.
 pub async fn read_diff(
     forge: Reader<'_>,
-    mut lines: Lines<'_>,
+    lines: Lines<'_>,
     paths: &[FilePath],
     offset: Option<u64>,
     beside: usize,
 ) -> Result<Diff> {
     let mut excerpter = Excerpter::new(forge, offset, beside + NOTE_BYTES);
     let (mut unmatched, mut seen, mut wanted) = (paths.to_vec(), Vec::new(), false);
+    let mut sections = Sections::of(lines);
     while !excerpter.is_full()
-        && let Some(piece) = lines.next().await?
+        && let Some((piece, file)) = sections.next().await?
     {
-        if let Some(file) = piece.starts_line.then(|| file_header(&piece.bytes)).flatten() {
+        if let Some(file) = file {
             wanted = paths.is_empty() || paths.iter().any(|path| file.is_within(path));
             unmatched.retain(|path| !file.is_within(path));
             seen.extend((seen.len() < PATHS_REMEMBERED).then_some(file.new));

@@ -44,7 +44,7 @@ impl Filing {
         let wanted = Wanted { milestone: self.milestone.map(u64::from), ..wanted };
         let uses_labels = !self.labels.is_empty() || !self.add_labels.is_empty();
         let (known, assignees) = wanted.look_up(forge, repo, uses_labels).await?;
-        assignees.require(wanted.assignees.unwrap_or_default(), &[])?;
+        assignees.require(forge, repo, wanted.assignees.unwrap_or_default(), &[]).await?;
         let labels = label_set(&known, &self.labels, &self.add_labels)?;
         Ok(Wanted { labels: uses_labels.then_some(labels), ..wanted })
     }
@@ -165,23 +165,26 @@ impl WriteTool for UpdateIssue {
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<UpdatedIssue>> {
         let (wanted, route) = (self.wanted()?, self.repo.issue(self.index));
         let look_up = wanted.look_up(*forge, &self.repo, !self.labels.names().is_empty());
-        let (before, (known, assignees)) = try_join!(forge.get::<Issue>(route.clone()), look_up)?;
+        let read = || forge.get::<Issue>(route.clone());
+        let (before, (known, assignees)) = try_join!(read(), look_up)?;
         if let Some(expected) = &self.expected_updated_at
             && !before.updated_at.as_ref().is_some_and(|time| expected.is(time))
         {
             let message = "The issue has changed since `expected_updated_at`. Read it again.";
             return Err(Reason::Conflict.because(message).with("updated_at", before.updated_at));
         }
-        assignees.require(wanted.assignees.unwrap_or_default(), &before.assignees)?;
+        assignees
+            .require(*forge, &self.repo, wanted.assignees.unwrap_or_default(), &before.assignees)
+            .await?;
         let labels = self.labels.resolve(&known, &before.labels)?;
 
         forge.plan(self.plan()?);
-        let patched = when(!wanted.names().is_empty(), wanted.patch(forge, route.clone(), &before)).await?;
-        let labelled = labels.apply(forge, route.clone(), route.clone()).await?;
+        let patched =
+            when(!wanted.names().is_empty(), wanted.patch(forge, route.clone(), &before, read())).await?;
+        let labelled = labels.apply(forge, route.clone(), read()).await?;
         // Last, because it is the one step that would be doubled if the call were repeated.
         if let Some(comment) = &self.comment {
-            let posted =
-                post_comment(forge, &self.repo, self.index, comment, forge.get::<Issue>(route)).await?;
+            let posted = post_comment(forge, &self.repo, self.index, comment, read()).await?;
             return Ok(posted
                 .map(|posted| UpdatedIssue { issue: posted.beside, comment_id: Some(posted.comment.id) }));
         }

@@ -1,6 +1,9 @@
 //! The fields that issues and pull requests share: checked before a write, sent, and compared afterwards.
 
-use super::lookup::{Candidates, Labels, by_name, includes, require_milestone};
+use std::collections::BTreeSet;
+
+use super::candidates::{Candidates, includes};
+use super::lookup::{Labels, by_name, require_milestone};
 use super::prelude::*;
 use crate::domain::failure::Failure;
 
@@ -118,16 +121,16 @@ impl Wanted<'_> {
     }
 
     /// PATCHes the fields, which Forgejo writes one by one, stopping at the first that it refuses.
-    pub async fn patch<T>(&self, forge: Writer<'_>, route: Route, before: &T) -> Result<Verified<T>>
-    where
-        T: HasFields + Serialize + serde::de::DeserializeOwned,
-    {
-        let mutation =
-            Mutation::change(route.clone().patch()).json(self).half_applies().covering(&self.names());
+    pub async fn patch<T: HasFields + Serialize>(
+        &self,
+        forge: Writer<'_>,
+        route: Route,
+        before: &T,
+        read: impl Future<Output = Result<T>>,
+    ) -> Result<Verified<T>> {
+        let mutation = Mutation::change(route.patch()).json(self).half_applies().covering(&self.names());
         let read_back = async |_: Option<IgnoredAny>| {
-            Ok(self
-                .verdict(Some(forge.get::<T>(route).await?))
-                .touched(|seen| seen.fields() != before.fields()))
+            Ok(self.verdict(Some(read.await?)).touched(|seen| seen.fields() != before.fields()))
         };
         forge.apply(mutation, read_back).await
     }
@@ -184,9 +187,11 @@ pub struct LabelNames {
     pub remove_labels: Vec<String>,
 }
 
-pub struct LabelChanges {
+pub struct LabelChanges<'a> {
+    known: &'a Labels,
+    fields: Vec<&'static str>,
     add: Vec<u64>,
-    remove: Vec<u64>,
+    remove: BTreeSet<u64>,
 }
 
 impl LabelNames {
@@ -197,46 +202,42 @@ impl LabelNames {
         ])
     }
 
-    pub fn resolve(&self, known: &Labels, current: &[LabelRef]) -> Result<LabelChanges> {
+    pub fn resolve<'a>(&self, known: &'a Labels, current: &[LabelRef]) -> Result<LabelChanges<'a>> {
         let add = label_set(known, &[], &self.add_labels)?;
         let carried = |name: &String| match by_name(current.iter(), name, |label| &label.name) {
             Some(label) => Ok(label.id),
             None => Ok(known.named(name)?.id),
         };
-        let remove: Vec<_> = self.remove_labels.iter().map(carried).collect::<Result<_>>()?;
+        let remove: BTreeSet<_> = self.remove_labels.iter().map(carried).collect::<Result<_>>()?;
         if remove.iter().any(|id| add.contains(id)) {
             return Err(invalid("remove_labels", "names a label that `add_labels` names too"));
         }
-        Ok(LabelChanges { add, remove })
+        Ok(LabelChanges { known, fields: self.names(), add, remove })
     }
 }
 
-impl LabelChanges {
-    /// Adds and removes one by one, so that a label which someone else sets meanwhile stays.
-    /// `item` is the route that is read back. Gives the last state seen, if anything was asked.
-    pub async fn apply<T>(&self, forge: Writer<'_>, issue: Route, item: Route) -> Result<Option<Verified<T>>>
-    where
-        T: HasFields + Serialize + serde::de::DeserializeOwned,
-    {
+impl LabelChanges<'_> {
+    /// Adds and removes without replacing, so that a label which someone else sets meanwhile stays.
+    /// Gives what `read` then sees, if anything was asked.
+    pub async fn apply<T: HasFields + Serialize>(
+        &self,
+        forge: Writer<'_>,
+        issue: Route,
+        read: impl Future<Output = Result<T>>,
+    ) -> Result<Option<Verified<T>>> {
         let labels = issue.at("labels");
-        let mut steps = Vec::new();
-        if !self.add.is_empty() {
-            let mutation = Mutation::change(labels.clone().post()).json(json!({"labels": self.add}));
-            steps.push((mutation.covering(&["add_labels"]), "add_labels", self.add.as_slice(), true));
-        }
-        for (at, id) in self.remove.iter().enumerate() {
-            let covers: &[_] = if at + 1 == self.remove.len() { &["remove_labels"] } else { &[] };
-            let mutation = Mutation::change(labels.clone().segment(id).delete()).covering(covers);
-            steps.push((mutation, "remove_labels", std::slice::from_ref(id), false));
-        }
-        let mut last = None;
-        for (mutation, field, ids, present) in steps {
-            let read_back = async |_: Option<IgnoredAny>| {
-                let seen = Verdict::of(forge.get::<T>(item.clone()).await?);
-                Ok(seen.check(field, |seen| ids.iter().all(|id| has(seen.fields().labels, *id) == present)))
-            };
-            last = Some(forge.apply(mutation, read_back).await?);
-        }
-        Ok(last)
+        let addition = Mutation::change(labels.clone().post()).json(json!({"labels": self.add}));
+        // Two requests that take off one label could deadlock in the server's database.
+        let removed = self.remove.iter().filter(|id| !self.known.is_displaced(**id, &self.add));
+        let removals =
+            removed.map(|id| Mutation::change(labels.clone().segment(self.known.spell_id(*id)).delete()));
+        let changes = (!self.add.is_empty()).then_some(addition).into_iter().chain(removals);
+        let changes: Vec<_> = changes.map(|change| change.covering(&self.fields)).collect();
+        let read_back = async {
+            Ok(Verdict::of(read.await?)
+                .check("add_labels", |seen| self.add.iter().all(|id| has(seen.fields().labels, *id)))
+                .check("remove_labels", |seen| !self.remove.iter().any(|id| has(seen.fields().labels, *id))))
+        };
+        forge.apply_together(&changes, read_back).await
     }
 }

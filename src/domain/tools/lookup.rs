@@ -1,5 +1,7 @@
 //! From the names that a caller uses to what exists. Forgejo drops what it does not know, so we look first.
 
+use serde::de::DeserializeOwned;
+
 use super::prelude::*;
 use crate::domain::failure::Failure;
 
@@ -41,11 +43,19 @@ impl Labels {
         Err(unknown_id("label", id, self.iter().map(|label| (label.id, &label.name))))
     }
 
+    /// The scope and the name of each exclusive label among `ids`. An issue holds one label of a scope.
+    fn exclusive(&self, ids: &[u64]) -> Vec<(&str, &str)> {
+        let exclusive = self.iter().filter(|label| label.exclusive == Some(true) && ids.contains(&label.id));
+        let scoped = exclusive.filter_map(|label| {
+            let (scope, value) = label.name.rsplit_once('/')?;
+            (!scope.is_empty() && !value.is_empty()).then_some((scope, &*label.name))
+        });
+        scoped.collect()
+    }
+
     /// Of two exclusive labels in one scope, Forgejo would keep one and say nothing.
     pub fn require_compatible(&self, ids: &[u64]) -> Result<()> {
-        let exclusive = self.iter().filter(|label| label.exclusive == Some(true) && ids.contains(&label.id));
-        let mut scoped: Vec<_> =
-            exclusive.filter_map(|label| Some((label.name.rsplit_once('/')?.0, &label.name))).collect();
+        let mut scoped = self.exclusive(ids);
         scoped.sort_unstable();
         match scoped.array_windows().find(|[a, b]| a.0 == b.0) {
             Some([(_, a), (_, b)]) => {
@@ -53,6 +63,22 @@ impl Labels {
             }
             None => Ok(()),
         }
+    }
+
+    /// Whether the server takes the label `id` off an issue when it puts `added` on.
+    pub fn is_displaced(&self, id: u64, added: &[u64]) -> bool {
+        let is_taken =
+            |(scope, _): &(&str, &str)| self.exclusive(added).iter().any(|(other, _)| other == scope);
+        self.exclusive(&[id]).iter().any(is_taken)
+    }
+
+    /// An id as a route must have it. After Forgejo 11 a name is tried first, and a label may be named `7`.
+    pub fn spell_id(&self, id: u64) -> String {
+        let mut spelled = id.to_string();
+        while self.iter().any(|label| label.name == spelled) {
+            spelled.insert(0, '0');
+        }
+        spelled
     }
 }
 
@@ -75,50 +101,33 @@ pub async fn milestone_named(forge: Reader<'_>, repo: &Repo, name: &str) -> Resu
     }
 }
 
-pub async fn require_milestone(forge: Reader<'_>, repo: &Repo, id: u64) -> Result<Milestone> {
-    // The route for one milestone also matches titles, so a title such as "2027" would pass for an id.
-    let all = milestones(forge, repo).await?;
-    let found = all.iter().find(|milestone| milestone.id == id).cloned();
+/// The route for one milestone also matches titles, so there a title such as "2027" would pass for an id.
+pub fn milestone_with_id(all: &[Milestone], id: u64) -> Result<&Milestone> {
+    let found = all.iter().find(|milestone| milestone.id == id);
     found.ok_or_else(|| unknown_id("milestone", id, all.iter().map(|known| (known.id, &known.title))))
+}
+
+pub async fn require_milestone(forge: Reader<'_>, repo: &Repo, id: u64) -> Result<()> {
+    milestone_with_id(&milestones(forge, repo).await?, id).map(drop)
 }
 
 pub async fn milestones(forge: Reader<'_>, repo: &Repo) -> Result<Vec<Milestone>> {
     forge.all(repo.at("milestones").query("state", StateFilter::All)).await
 }
 
-/// The users who can be given a role, if the token may know.
-pub struct Candidates {
-    role: &'static str,
-    people: Option<Vec<Person>>,
+/// A user or an organisation.
+pub async fn account<T: DeserializeOwned>(forge: Reader<'_>, login: &Login) -> Result<T> {
+    // That is a route of its own.
+    Reason::NotFound.unless(&**login != "search", || "No user or organisation is named search.")?;
+    forge.get(Route::api("users").segment(login)).await
 }
 
-impl Candidates {
-    pub async fn assignees(forge: Reader<'_>, repo: &Repo, wanted: bool) -> Result<Self> {
-        Self::read(forge, "possible assignee", repo.at("assignees"), wanted).await
+/// `None` for what this user or token is not shown.
+pub async fn if_shown<T>(read: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    match read.await {
+        Err(failure) if matches!(failure.reason, Reason::PermissionDenied | Reason::NotFound) => Ok(None),
+        read => read.map(Some),
     }
-
-    pub async fn reviewers(forge: Reader<'_>, repo: &Repo, wanted: bool) -> Result<Self> {
-        Self::read(forge, "possible reviewer", repo.at("reviewers"), wanted).await
-    }
-
-    async fn read(forge: Reader<'_>, role: &'static str, route: Route, wanted: bool) -> Result<Self> {
-        let people =
-            forge.optional(&format!("the list of {role}s"), when(wanted, forge.list(route)).await)?;
-        Ok(Self { role, people: people.flatten() })
-    }
-
-    /// Those who hold the role `already` keep it, even if they could not be given it now.
-    pub fn require(&self, logins: &[Login], already: &[Person]) -> Result<()> {
-        let Some(people) = &self.people else { return Ok(()) };
-        match logins.iter().find(|login| !includes(people, login) && !includes(already, login)) {
-            Some(login) => Err(unknown(self.role, login, people.iter().map(|person| &*person.login))),
-            None => Ok(()),
-        }
-    }
-}
-
-pub fn includes(people: &[Person], login: &str) -> bool {
-    people.iter().any(|person| person.login.eq_ignore_ascii_case(login))
 }
 
 /// The exact name, or else the only one that differs just in letter case.

@@ -2,8 +2,12 @@
 
 use std::time::Duration;
 
+use super::lookup::if_shown;
+use super::planning::dependencies::{Linked, blocked_by};
 use super::prelude::*;
-use super::review::readiness::{require_no_silent_blocker, with_blockers};
+use super::review::behind::{EarlyComparison, is_behind};
+use super::review::blockers::open_dependencies;
+use super::review::readiness::with_blockers;
 
 /// A push starts a conflict check, and until it ends the server refuses to merge. About three seconds in all.
 const CONFLICT_CHECK_WAITS_MS: [u64; 5] = [100, 200, 400, 800, 1600];
@@ -66,11 +70,17 @@ impl WriteTool for MergePullRequest {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Merged>> {
-        let pull = checked_pull(*forge, self.repo.pull(self.index)).await?;
+        let early = EarlyComparison::read(*forge, &self.repo, &self.expected_head_sha);
+        let (pull, dependencies, early) = futures_util::join!(
+            checked_pull(*forge, self.repo.pull(self.index)),
+            if_shown(blocked_by(*forge, &self.repo, self.index)),
+            OptionFuture::from(self.fast_forwards().then_some(early)),
+        );
+        let (pull, dependencies) = (pull?, dependencies?.unwrap_or_default());
         if pull.is_open() {
             pull.require_head(&self.expected_head_sha)?;
         }
-        match self.merge(forge, &pull).await {
+        match self.merge(forge, &pull, &dependencies, early.flatten()).await {
             Err(refusal) => Err(with_blockers(*forge, &self.repo, self.index, &pull, refusal).await),
             merged => merged,
         }
@@ -78,13 +88,30 @@ impl WriteTool for MergePullRequest {
 }
 
 impl MergePullRequest {
-    async fn merge(&self, forge: Writer<'_>, pull: &Pull) -> Result<Verified<Merged>> {
+    fn fast_forwards(&self) -> bool {
+        matches!(self.method, MergeMethod::FastForwardOnly)
+    }
+
+    async fn merge(
+        &self,
+        forge: Writer<'_>,
+        pull: &Pull,
+        dependencies: &[Linked],
+        early: Option<EarlyComparison>,
+    ) -> Result<Verified<Merged>> {
         if pull.is_merged() {
             let failure = Reason::Conflict.because("The pull request is already merged.");
             return Err(failure.with("merge_commit_sha", pull.merge_commit_sha.clone()));
         }
         Reason::Conflict.unless(pull.is_open(), || "The pull request is closed. Reopen it first.")?;
-        require_no_silent_blocker(*forge, &self.repo, self.index, pull, self.method).await?;
+        // The server would refuse these two with a 500, which leaves the outcome in doubt.
+        if let Some(open) = open_dependencies(dependencies) {
+            return Err(Reason::Conflict.because(format!("It has open dependencies. {open}")));
+        }
+        Reason::Conflict.unless(
+            !self.fast_forwards() || is_behind(*forge, &self.repo, pull, early).await? != Some(true),
+            || "The base has commits that the head lacks, so it cannot be fast-forwarded. Use another method.",
+        )?;
 
         // Left out, `delete_branch_after_merge` would follow the repository's default.
         let body = json!({"Do": self.method, "head_commit_id": self.expected_head_sha, "delete_branch_after_merge": false});

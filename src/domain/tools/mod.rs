@@ -1,6 +1,7 @@
 //! The tools, a file per area. `docs/architecture.md` shows how to add one.
 
 mod boards;
+mod candidates;
 mod ci_failures;
 mod code;
 mod comments;

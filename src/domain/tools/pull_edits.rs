@@ -1,10 +1,11 @@
 //! Opening and changing pull requests.
 
+use super::candidates::{Candidates, includes};
+use super::code::refs::require_workable;
 use super::issue_edits::Filing;
 use super::issue_fields::*;
-use super::lookup::{Candidates, includes};
 use super::prelude::*;
-use super::pulls::comes_from;
+use super::pulls::{comes_from, read_pull};
 
 pub fn tools() -> Vec<Entry> {
     vec![Entry::write::<CreatePullRequest>(), Entry::write::<UpdatePullRequest>()]
@@ -36,6 +37,10 @@ impl WriteTool for CreatePullRequest {
         self.repo.at("pulls").post()
     }
 
+    fn validate(&self) -> Result<()> {
+        require_workable("base", &self.base)
+    }
+
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Pull>> {
         let (title, body, assignees) = (Some(&*self.title), self.body.as_deref(), self.assignees.as_deref());
         let wanted = Wanted {
@@ -50,7 +55,7 @@ impl WriteTool for CreatePullRequest {
             self.filing.complete(*forge, &self.repo, wanted),
             Candidates::reviewers(*forge, &self.repo, !self.reviewers.is_empty()),
         )?;
-        reviewers.require(&self.reviewers, &[])?;
+        reviewers.require(*forge, &self.repo, &self.reviewers, &[]).await?;
 
         forge.plan(given([("reviewers", !self.reviewers.is_empty())]));
         let read_back = async |ack: Option<Pull>| {
@@ -75,11 +80,8 @@ impl WriteTool for CreatePullRequest {
     }
 }
 
-/// Whether the user has been asked for a review, and has given no verdict since.
-fn is_awaited(reviews: &[Review], login: &str) -> bool {
-    let theirs = reviews.iter().filter(|review| includes(review.user.as_slice(), login));
-    let standing = theirs.filter(|review| !matches!(&*review.state, "COMMENT" | "PENDING"));
-    standing.max_by_key(|review| review.id).is_some_and(|review| review.state == "REQUEST_REVIEW")
+fn awaited(pull: &Pull) -> &[Person] {
+    pull.requested_reviewers.as_deref().unwrap_or_default()
 }
 
 async fn request_reviews(
@@ -91,20 +93,9 @@ async fn request_reviews(
     let mutation =
         Mutation::change(route.clone().at("requested_reviewers").post()).json(json!({"reviewers": logins}));
     let read_back = async |_: Option<IgnoredAny>| {
-        let is_listed =
-            |pull: &Pull, login| includes(pull.requested_reviewers.as_deref().unwrap_or_default(), login);
-        // The list also holds those who have given their verdict, so only the reviews show that one is asked again.
-        let asks_again = logins.iter().any(|login| is_listed(before, login));
-        let (pull, reviews) = try_join!(
-            forge.get::<Pull>(route.clone()),
-            when(asks_again, forge.all::<Review>(route.clone().at("reviews")))
-        )?;
-        let verdict = Verdict::of(pull).check("reviewers", |seen| {
-            logins.iter().all(|login| {
-                is_listed(seen, login) && reviews.as_ref().is_none_or(|reviews| is_awaited(reviews, login))
-            })
-        });
-        Ok(verdict.touched(|seen| seen.requested_reviewers != before.requested_reviewers))
+        Ok(Verdict::of(read_pull(*forge, route).await?)
+            .check("reviewers", |seen| logins.iter().all(|login| includes(awaited(seen), login)))
+            .touched(|seen| awaited(seen) != awaited(before)))
     };
     when(!logins.is_empty(), forge.apply(mutation.half_applies().covering(&["reviewers"]), read_back)).await
 }
@@ -179,14 +170,16 @@ impl WriteTool for UpdatePullRequest {
     }
 
     fn validate(&self) -> Result<()> {
+        self.base.iter().try_for_each(|base| require_workable("base", base))?;
         if self.plan()?.is_empty() { Err(nothing_to_change()) } else { Ok(()) }
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Pull>> {
         let (wanted, route) = (self.wanted()?, self.repo.pull(self.index));
         let uses_labels = self.labels.is_some() || !self.label_names.names().is_empty();
+        let read = || read_pull(*forge, route.clone());
         let (before, (known, assignees), reviewers, _) = try_join!(
-            forge.get::<Pull>(route.clone()),
+            read(),
             wanted.look_up(*forge, &self.repo, uses_labels),
             Candidates::reviewers(*forge, &self.repo, !self.reviewers.is_empty()),
             when(
@@ -205,14 +198,22 @@ impl WriteTool for UpdatePullRequest {
             ends_open || wanted.base.is_none_or(|base| base == before.base.reference),
             || "A closed pull request's base cannot change. Change `base` while it is open.",
         )?;
-        assignees.require(wanted.assignees.unwrap_or_default(), before.fields().assignees)?;
-        reviewers.require(&self.reviewers, before.requested_reviewers.as_deref().unwrap_or_default())?;
+        try_join!(
+            assignees.require(
+                *forge,
+                &self.repo,
+                wanted.assignees.unwrap_or_default(),
+                before.fields().assignees
+            ),
+            reviewers.require(*forge, &self.repo, &self.reviewers, awaited(&before)),
+        )?;
         label_set(&known, self.labels.as_deref().unwrap_or_default(), &[])?;
         let labels = self.label_names.resolve(&known, before.fields().labels)?;
 
         forge.plan(self.plan()?);
-        let patched = when(!wanted.names().is_empty(), wanted.patch(forge, route.clone(), &before)).await?;
-        let labelled = labels.apply(forge, self.repo.issue(self.index), route.clone()).await?;
+        let patched =
+            when(!wanted.names().is_empty(), wanted.patch(forge, route.clone(), &before, read())).await?;
+        let labelled = labels.apply(forge, self.repo.issue(self.index), read()).await?;
         let asked = request_reviews(forge, route, &self.reviewers, &before).await?;
         asked.or(labelled).or(patched).ok_or_else(nothing_to_change)
     }

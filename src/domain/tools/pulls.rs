@@ -1,5 +1,6 @@
 //! Reading pull requests.
 
+use super::candidates::includes;
 use super::comments::first_comments;
 use super::prelude::*;
 use super::reviews::{DEFAULT_BODY_CHARS, shortened};
@@ -21,6 +22,33 @@ pub fn comes_from(pull: &Pull, head: &Head) -> bool {
         && head
             .owner()
             .is_none_or(|owner| source_owner.is_some_and(|source| source.eq_ignore_ascii_case(owner)))
+}
+
+/// A pull request whose `requested_reviewers` are only those who have yet to answer.
+pub async fn read_pull(forge: Reader<'_>, route: Route) -> Result<Pull> {
+    Ok(read_with_reviews(forge, route).await?.0)
+}
+
+/// Also gives the first page of reviews, whose failure matters only to a caller who wants it.
+async fn read_with_reviews(forge: Reader<'_>, route: Route) -> Result<(Pull, Result<Page<Review>>)> {
+    let reviews = route.clone().at("reviews");
+    let (pull, first) =
+        futures_util::join!(forge.get::<Pull>(route), forge.page(reviews.clone(), Paging::new(1, MAX_LIMIT)));
+    let mut pull = pull?;
+    // The server's list also holds those who have given a verdict, asked or not.
+    if let Some(listed) = pull.requested_reviewers.as_mut().filter(|listed| !listed.is_empty()) {
+        let first = first.as_ref().map_err(Clone::clone)?;
+        let all = when(first.has_more != Some(false), forge.all(reviews)).await?;
+        listed.retain(|person| is_awaited(all.as_ref().unwrap_or(&first.items), &person.login));
+    }
+    Ok((pull, first))
+}
+
+/// Whether the user has been asked for a review, and has given no verdict since.
+fn is_awaited(reviews: &[Review], login: &str) -> bool {
+    let theirs = reviews.iter().filter(|review| includes(review.user.as_slice(), login));
+    let standing = theirs.filter(|review| !matches!(&*review.state, "COMMENT" | "PENDING"));
+    standing.max_by_key(|review| review.id).is_some_and(|review| review.state == "REQUEST_REVIEW")
 }
 
 /// List pull requests, newest first, without bodies.
@@ -108,16 +136,17 @@ impl ReadTool for GetPullRequest {
 
     async fn run(&self, forge: Reader<'_>) -> Result<PullDetail> {
         let (wants, first) = (|part| self.include.contains(&part), Paging::new(1, MAX_LIMIT));
-        let (pull, files, comments, reviews) = futures_util::join!(
-            forge.get::<Pull>(self.route()),
+        let (read, files, comments) = futures_util::join!(
+            read_with_reviews(forge, self.route()),
             when(wants(PullPart::Files), forge.page(self.route().at("files"), first)),
             when(wants(PullPart::Comments), first_comments(forge, &self.repo, self.index)),
-            when(wants(PullPart::Reviews), forge.page(self.repo.reviews(self.index), first)),
         );
+        let (pull, reviews) = read?;
+        let reviews = wants(PullPart::Reviews).then_some(reviews).transpose();
         Ok(PullDetail {
             pull: Partial::from_offset(
                 forge,
-                pull?,
+                pull,
                 |pull| pull.body.get_or_insert_default(),
                 self.body_offset,
             )?,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::comments::require_text;
+use super::diffs::Sections;
 use super::lookup::unknown;
 use super::prelude::*;
-use crate::domain::forgejo::diff::{Hunk, file_header, hunk_header};
+use crate::domain::forgejo::diff::{Hunk, hunk_header};
 use crate::domain::forgejo::or_default;
 
 pub const PENDING: &str = "PENDING";
@@ -182,10 +183,10 @@ impl CreateReview {
 
     /// Forgejo accepts a comment on any line of any path, and then shows it nowhere.
     async fn require_lines_in_diff(&self, forge: Reader<'_>) -> Result<()> {
-        let mut lines = forge.download(self.repo.pull_diff(self.index), 0).await?.lines();
+        let mut sections = Sections::of(forge.download(self.repo.pull_diff(self.index), 0).await?.lines());
         let (mut files, mut current) = (HashMap::<String, Vec<Hunk>>::new(), None);
-        while let Some(piece) = lines.next().await? {
-            if let Some(file) = piece.starts_line.then(|| file_header(&piece.bytes)).flatten() {
+        while let Some((piece, file)) = sections.next().await? {
+            if let Some(file) = file {
                 let commented = self.comments.iter().any(|comment| *comment.path == file.new);
                 current = commented.then(|| file.new.clone());
                 files.entry(file.new).or_default();

@@ -1,19 +1,11 @@
 //! Making and deleting branches.
 
 use super::history::resolve;
+use super::refs::require_room_for_branch;
 use crate::domain::tools::prelude::*;
 
 pub async fn find_branch(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Option<Branch>> {
     forge.find(repo.branch(name)).await
-}
-
-pub async fn require_no_branch(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<()> {
-    match find_branch(forge, repo, name).await? {
-        Some(Branch { commit_sha, .. }) => Err(Reason::Conflict
-            .because(format!("The branch {name:?} already exists."))
-            .with("commit_sha", commit_sha)),
-        None => Ok(()),
-    }
 }
 
 /// Create a branch with no new commit. To change files on a new branch, commit_files does both.
@@ -37,7 +29,7 @@ impl WriteTool for CreateBranch {
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Branch>> {
         let (sha, ()) = try_join!(
             resolve(*forge, &self.repo, self.from.as_deref()),
-            require_no_branch(*forge, &self.repo, &self.name),
+            require_room_for_branch(*forge, &self.repo, &self.name),
         )?;
         let read_back = async |_: Option<IgnoredAny>| {
             let branch = find_branch(*forge, &self.repo, &self.name).await?;

@@ -8,7 +8,7 @@ use memchr::memmem;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::tree::{Kind, TreeEntry, is_inside};
+use super::entries::{Kind, TreeEntry, folders_above};
 use crate::domain::tools::files::LFS_POINTER;
 use crate::domain::tools::lookup::unknown;
 use crate::domain::tools::prelude::*;
@@ -52,7 +52,7 @@ struct Edit {
 
 /// One file's part of the commit.
 pub struct Planned<'a> {
-    pub change: &'a FileChange,
+    change: &'a FileChange,
     before: Option<&'a TreeEntry>,
     /// `None` deletes the file.
     after: Option<Vec<u8>>,
@@ -103,9 +103,11 @@ impl FileChange {
         let conflict = |path: &str, why: &str| Reason::Conflict.because(format!("{path:?} {why}."));
         let in_the_way = |(path, entry): &(&String, &TreeEntry)| match entry.kind() {
             Kind::Dir => **path == *self.path,
-            _ => is_inside(&self.path, path) || (self.from_path.is_some() && **path == *self.path),
+            _ => **path != *self.path || self.from_path.is_some(),
         };
-        if let Some((path, entry)) = tree.iter().find(in_the_way) {
+        let mut on_the_way =
+            folders_above(&self.path).chain([&*self.path]).filter_map(|path| tree.get_key_value(path));
+        if let Some((path, entry)) = on_the_way.find(in_the_way) {
             return Err(conflict(path, &format!("already exists, as a {}", entry.kind())));
         }
         let (source, replaces) = (self.source(), self.content().is_some());
@@ -135,17 +137,33 @@ impl FileChange {
         !self.delete && self.content().is_none()
     }
 
+    /// Whether the server must put a path into git's index that looks like an option.
+    pub fn writes_dashed_path(&self) -> bool {
+        !self.delete && self.path.starts_with('-')
+    }
+
+    /// About `limit` of the old bytes, asked for before the file's id is known. Empty if that fails.
+    pub async fn read_ahead(&self, forge: Reader<'_>, repo: &Repo, revision: &str, limit: u64) -> Vec<u8> {
+        let read = when(self.needs_old_bytes(), bytes_up_to(forge, repo.raw(self.source(), revision), limit));
+        read.await.ok().flatten().unwrap_or_default()
+    }
+
+    /// `early` is from [`Self::read_ahead`], and is used only if it has the id of `before`.
     pub async fn plan<'a>(
         &'a self,
         forge: Reader<'_>,
         repo: &Repo,
         commit: &str,
         before: Option<&'a TreeEntry>,
+        early: Vec<u8>,
     ) -> Result<Planned<'a>> {
         let Some(entry) = before.filter(|_| self.needs_old_bytes()) else {
             return Ok(Planned { change: self, before, after: self.given_bytes()? });
         };
-        let old = exact_bytes(forge, repo.raw(self.source(), commit), entry).await?;
+        let old = match Some(early).filter(|early| is_blob(&entry.sha, early)) {
+            Some(early) => early,
+            None => exact_bytes(forge, repo.raw(self.source(), commit), entry).await?,
+        };
         // The server would store the pointer itself as a new object, and the real content would be lost.
         Reason::UnsupportedOperation.unless(!old.starts_with(LFS_POINTER), || {
             format!("{:?} is stored in Git LFS, so it can only be replaced or deleted here.", self.source())
@@ -209,14 +227,20 @@ impl Planned<'_> {
     }
 }
 
-/// A file's bytes with nothing masked, proved by their git id.
-async fn exact_bytes(forge: Reader<'_>, route: Route, entry: &TreeEntry) -> Result<Vec<u8>> {
+/// A file's bytes with nothing masked. It stops soon after `limit`.
+async fn bytes_up_to(forge: Reader<'_>, route: Route, limit: u64) -> Result<Vec<u8>> {
     let (mut download, mut bytes) = (forge.download(route, 0).await?, Vec::new());
-    while bytes.len() as u64 <= entry.size.unwrap_or(0)
+    while bytes.len() as u64 <= limit
         && let Some(chunk) = download.chunk().await?
     {
         bytes.extend_from_slice(&chunk);
     }
+    Ok(bytes)
+}
+
+/// A file's bytes, proved by their git id.
+async fn exact_bytes(forge: Reader<'_>, route: Route, entry: &TreeEntry) -> Result<Vec<u8>> {
+    let bytes = bytes_up_to(forge, route, entry.size.unwrap_or(0)).await?;
     Reason::UnexpectedResponse.unless(is_blob(&entry.sha, &bytes), || {
         format!("What the server sent for {:?} is not the file's content. A proxy may alter it.", entry.path)
     })?;

@@ -2,15 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::branches::{find_branch, require_no_branch};
+use futures_util::future::join_all;
+
+use super::branches::find_branch;
 use super::changes::{FileChange, Planned};
+use super::entries::{TreeEntry, Trees};
 use super::history::{CommitRef, RawCommit, contains};
-use super::tree::{entries_towards, is_inside};
-use crate::domain::tools::comments::require_text;
+use super::refs::{require_room_for_branch, require_workable, whole_branch_name};
+use crate::domain::forgejo::diff::is_within;
+use crate::domain::tools::comments::{require_no_nul, require_text};
 use crate::domain::tools::prelude::*;
 
 /// Edited and moved files pass through memory, and back to the server in one request.
 const MAX_BYTES_REWRITTEN: u64 = 16 * 1024 * 1024;
+/// Gitea, and Forgejo before this, answer 500 to a path that starts with `-`.
+const DASHED_PATHS_FROM: [u32; 3] = [15, 0, 1];
 
 /// Create, edit, move or delete files in one commit, with no checkout. All of it happens, or none.
 #[derive(Deserialize, JsonSchema)]
@@ -57,12 +63,13 @@ impl WriteTool for CommitFiles {
     }
 
     fn validate(&self) -> Result<()> {
+        require_workable("branch", &self.branch)?;
         require_text("message", &self.message)?;
+        require_no_nul("message", &self.message)?;
         let mut files = self.files.iter().enumerate();
         files.try_for_each(|(at, file)| file.validate(&format!("files[{at}]")))?;
         let paths = self.paths();
-        let clashes =
-            |path: &&&str| paths.iter().filter(|other| other == path || is_inside(other, path)).count() > 1;
+        let clashes = |path: &&&str| paths.iter().filter(|other| is_within(other, path)).count() > 1;
         match paths.iter().find(clashes) {
             Some(path) => {
                 Err(invalid("files", &format!("uses {path:?} twice. Put a file's edits in one entry")))
@@ -77,13 +84,16 @@ impl WriteTool for CommitFiles {
             forge.secrets().refuse_in_bytes(&file.given_bytes()?.unwrap_or_default())?;
         }
         let is_new = self.destination() != &*self.branch;
-        let (start, _) = try_join!(
+        let (revision, paths) = (whole_branch_name(&self.branch), self.paths());
+        let (start, _, (), trees, early) = try_join!(
             self.start(*forge),
-            when(is_new, require_no_branch(*forge, &self.repo, self.destination())),
+            when(is_new, require_room_for_branch(*forge, &self.repo, self.destination())),
+            self.require_writable_paths(*forge),
+            async { Ok(Trees::read_towards(*forge, &self.repo, &revision, &paths).await) },
+            async { Ok(self.read_files_ahead(*forge, &revision).await) },
         )?;
-        let (parent, paths) = (start.as_deref().unwrap_or_default(), self.paths());
-        let tree = when(start.is_some(), entries_towards(*forge, &self.repo, parent, &paths)).await?;
-        let tree = tree.unwrap_or_else(HashMap::new);
+        let parent = start.as_deref().unwrap_or_default();
+        let tree = when(start.is_some(), trees.entries_towards(parent, &paths)).await?.unwrap_or_default();
 
         let located: Vec<_> =
             self.files.iter().map(|file| Ok((file, file.locate(&tree)?))).collect::<Result<_>>()?;
@@ -93,7 +103,8 @@ impl WriteTool for CommitFiles {
             rewritten <= MAX_BYTES_REWRITTEN,
             || "The files to edit or move are over 16 MiB together. Split the commit, or use git.",
         )?;
-        let plans = located.into_iter().map(|(file, entry)| file.plan(*forge, &self.repo, parent, entry));
+        let plans = located.into_iter().zip(early);
+        let plans = plans.map(|((file, entry), early)| file.plan(*forge, &self.repo, parent, entry, early));
         let plans = try_join_all(plans).await?;
         Reason::Conflict.unless(
             !plans.iter().all(|plan| plan.is_done_in(&tree)),
@@ -140,6 +151,37 @@ impl CommitFiles {
         Ok(None)
     }
 
+    async fn require_writable_paths(&self, forge: Reader<'_>) -> Result<()> {
+        let Some(file) = self.files.iter().find(|file| file.writes_dashed_path()) else { return Ok(()) };
+        let server = forge.server().await?;
+        Reason::UnsupportedOperation.unless(server.is_forgejo_from_release(DASHED_PATHS_FROM), || {
+            format!(
+                "{server} cannot write {:?}, since it starts with `-`. Use another path, or git.",
+                &*file.path
+            )
+        })
+    }
+
+    /// Their sizes are not known yet, so each file gets an equal share of the limit.
+    async fn read_files_ahead(&self, forge: Reader<'_>, revision: &str) -> Vec<Vec<u8>> {
+        let count = self.files.iter().filter(|file| file.needs_old_bytes()).count().max(1);
+        let share = MAX_BYTES_REWRITTEN / count as u64;
+        join_all(self.files.iter().map(|file| file.read_ahead(forge, &self.repo, revision, share))).await
+    }
+
+    /// A commit, and what it has in the folders of this call's files.
+    async fn read_commit(
+        &self,
+        forge: Reader<'_>,
+        sha: &str,
+    ) -> Result<(RawCommit, HashMap<String, TreeEntry>)> {
+        let paths = self.paths();
+        let tree = async {
+            Trees::read_towards(forge, &self.repo, sha, &paths).await.entries_towards(sha, &paths).await
+        };
+        try_join!(forge.get(self.repo.commit(sha)), tree)
+    }
+
     async fn read_back(
         &self,
         forge: Reader<'_>,
@@ -147,16 +189,18 @@ impl CommitFiles {
         parent: &str,
         plans: &[Planned<'_>],
     ) -> Result<Verdict<Committed>> {
-        let branch = find_branch(forge, &self.repo, self.destination()).await?;
-        let Some(head) = branch.and_then(|branch| branch.commit_sha).filter(|head| head != parent) else {
+        let (branch, acknowledged) = futures_util::join!(
+            find_branch(forge, &self.repo, self.destination()),
+            OptionFuture::from(made.as_deref().map(|sha| self.read_commit(forge, sha))),
+        );
+        let Some(head) = branch?.and_then(|branch| branch.commit_sha).filter(|head| head != parent) else {
             return Ok(Verdict::found(None).check("branch", |_| false));
         };
-        let (sha, paths) = (made.as_ref().unwrap_or(&head), self.paths());
-        let (commit, tree, is_on_branch) = try_join!(
-            forge.get::<RawCommit>(self.repo.commit(sha)),
-            entries_towards(forge, &self.repo, sha, &paths),
-            contains(forge, &self.repo, &head, sha),
-        )?;
+        let (commit, tree) = match acknowledged {
+            Some(read) => read?,
+            None => self.read_commit(forge, &head).await?,
+        };
+        let is_on_branch = contains(forge, &self.repo, &head, &commit.sha).await?;
         let has_message = commit.commit.message.trim() == self.message.trim();
         let has_files = plans.iter().all(|plan| plan.is_done_in(&tree));
         let files = self.files.iter().map(|file| CommittedFile {

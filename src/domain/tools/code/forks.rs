@@ -52,21 +52,26 @@ impl WriteTool for ForkRepository {
         let is_our_fork = |fork: &Fork| {
             fork.parent.as_ref().is_some_and(|parent| parent.full_name.eq_ignore_ascii_case(&source))
         };
-        match forge.find::<Fork>(repo.route()).await? {
-            Some(fork) if is_our_fork(&fork) => return Ok(forge.already(fork.repository)),
-            Some(_) => {
-                return Err(Reason::Conflict.because(format!("{repo} exists, and is no fork of {source}.")));
-            }
-            None => {}
-        }
-        let read_back = async |_: Option<Repository>| {
-            let fork = forge.find::<Fork>(repo.route()).await?;
+        let find = || forge.find::<Fork>(repo.route());
+        let read_back = async |ack: Option<Repository>| {
+            let fork = find().await?.filter(|fork| ack.is_some() || is_our_fork(fork));
             Ok(Verdict::found(fork).check("repo", is_our_fork).map(|fork| fork.repository))
         };
         let body = self.org.as_ref().map_or_else(|| json!({}), |org| json!({"organization": org}));
-        forge
-            .apply(Mutation::create(self.route()).aimed_at(repo.route().target()).json(body), read_back)
-            .await
+        let mutation = Mutation::create(self.route()).aimed_at(repo.route().target()).json(body);
+        // The server refuses a name that is taken, so what holds it only needs reading then.
+        match forge.apply(mutation, read_back).await {
+            Err(refusal) if matches!(refusal.reason, Reason::Conflict | Reason::PermissionDenied) => {
+                match find().await {
+                    Ok(Some(fork)) if is_our_fork(&fork) => Ok(forge.already(fork.repository)),
+                    Ok(Some(_)) => {
+                        Err(Reason::Conflict.because(format!("{repo} exists, and is no fork of {source}.")))
+                    }
+                    _ => Err(refusal),
+                }
+            }
+            forked => forked,
+        }
     }
 }
 

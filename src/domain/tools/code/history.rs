@@ -75,6 +75,10 @@ impl RawCommit {
     }
 }
 
+pub fn name_or_default(revision: &Option<RefName>) -> &str {
+    revision.as_deref().unwrap_or(DEFAULT_BRANCH)
+}
+
 /// The SHA of a branch, a tag or a commit; of the default branch if there is no `revision`.
 pub async fn resolve(forge: Reader<'_>, repo: &Repo, revision: Option<&str>) -> Result<String> {
     let found = forge.get::<CommitRef>(repo.commit(revision.unwrap_or(DEFAULT_BRANCH))).await;
@@ -86,15 +90,15 @@ pub async fn resolve(forge: Reader<'_>, repo: &Repo, revision: Option<&str>) -> 
     Ok(found.map_err(|failure| failure.reworded(Reason::NotFound, message))?.sha)
 }
 
-/// The commits that `head` has and `base` lacks, newest first. An unknown `base` is a 500, so resolve it first.
-pub fn range(repo: &Repo, head: &str, base: Option<&str>) -> Route {
-    let route = repo.at("commits").query("sha", head).query_given("not", base);
+/// The commits that `head`, or else the default branch, has and `base` lacks, newest first. An unknown `base` is a 500.
+pub fn range(repo: &Repo, head: Option<&str>, base: Option<&str>) -> Route {
+    let route = repo.at("commits").query_given("sha", head).query_given("not", base);
     route.query("stat", false).query("verification", false).query("files", false)
 }
 
 /// Whether `commit` is `head` or one of its ancestors.
 pub async fn contains(forge: Reader<'_>, repo: &Repo, head: &str, commit: &str) -> Result<bool> {
-    let beyond = forge.page::<IgnoredAny>(range(repo, commit, Some(head)), Paging::new(1, 1));
+    let beyond = forge.page::<IgnoredAny>(range(repo, Some(commit), Some(head)), Paging::new(1, 1));
     Ok(head == commit || beyond.await?.items.is_empty())
 }
 
@@ -123,12 +127,28 @@ impl ReadTool for ListCommits {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Page<Commit>> {
+        let by_name =
+            forge.page(range(&self.repo, self.revision.as_deref(), self.base.as_deref()), self.paging);
+        let page = match when(self.path.is_none(), by_name).await {
+            Ok(Some(page)) => page,
+            Err(failure) if !matches!(failure.reason, Reason::NotFound | Reason::UpstreamError) => {
+                return Err(failure);
+            }
+            _ => self.by_sha(forge).await?,
+        };
+        Ok(page.map(|raw: RawCommit| raw.shown(raw.commit.message.lines().next().unwrap_or_default())))
+    }
+}
+
+impl ListCommits {
+    /// Says which name is unknown, and keeps to one history over the several pages that a path may need.
+    async fn by_sha(&self, forge: Reader<'_>) -> Result<Page<RawCommit>> {
         let (head, base) = try_join!(
             resolve(forge, &self.repo, self.revision.as_deref()),
             when(self.base.is_some(), resolve(forge, &self.repo, self.base.as_deref())),
         )?;
-        let route = range(&self.repo, &head, base.as_deref());
-        let page: Page<RawCommit> = match &self.path {
+        let route = range(&self.repo, Some(&head), base.as_deref());
+        Ok(match &self.path {
             None => forge.page(route, self.paging).await?,
             // With a path the server ignores `limit`, and answers 404 where the list would be empty.
             Some(path) => match forge.filtered_page(route.query("path", path), self.paging, |_| true).await {
@@ -140,8 +160,7 @@ impl ReadTool for ListCommits {
                     failure.reworded(Reason::NotFound, "No commit touches that path. See list_tree.")
                 })?,
             },
-        };
-        Ok(page.map(|raw| raw.shown(raw.commit.message.lines().next().unwrap_or_default())))
+        })
     }
 }
 
@@ -190,7 +209,13 @@ impl ReadTool for GetCommit {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<CommitDetail> {
-        let raw: RawCommit = forge.get(self.route()).await?;
+        let wants_diff = self.include.contains(&CommitPart::Diff) || self.offset > Some(0);
+        let diff_of =
+            |sha: &str| forge.download(self.repo.at("git/commits").segment(format_args!("{sha}.diff")), 0);
+        // A name could move between the two requests.
+        let early = when(wants_diff && is_sha(&self.revision), diff_of(&self.revision));
+        let (raw, early) = futures_util::join!(forge.get::<RawCommit>(self.route()), early);
+        let (raw, early) = (raw?, early?);
         let mut detail = CommitDetail {
             commit: raw.shown(raw.commit.message.trim_end()),
             html_url: raw.html_url,
@@ -203,10 +228,12 @@ impl ReadTool for GetCommit {
             self.paths.is_empty() || self.paths.iter().any(|path| is_within(&file.filename, path))
         });
         detail.files.sort_by(|a, b| a.filename.cmp(&b.filename));
-        if self.include.contains(&CommitPart::Diff) || self.offset > Some(0) {
+        if wants_diff {
             let beside = json!(detail).to_string().len().min(forge.config().max_result_bytes / 2);
-            let route = self.repo.at("git/commits").segment(format_args!("{}.diff", raw.sha));
-            let lines = forge.download(route, 0).await?.lines();
+            let lines = match early {
+                Some(download) => download.lines(),
+                None => diff_of(&raw.sha).await?.lines(),
+            };
             detail.diff = Some(read_diff(forge, lines, &self.paths, self.offset, beside).await?);
         }
         Ok(detail)

@@ -4,8 +4,10 @@ mod archive;
 mod branches;
 mod changes;
 mod commit;
+mod entries;
 mod forks;
 pub mod history;
+pub mod refs;
 mod search;
 mod tree;
 

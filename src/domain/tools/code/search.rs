@@ -6,8 +6,9 @@ use std::num::NonZeroUsize;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::archive::Archive;
-use super::history::resolve;
-use super::tree::{Kind, MAX_ENTRIES, PathGlob, TreeEntry, passes, walk};
+use super::entries::{Kind, MAX_ENTRIES, TreeEntry, Trees};
+use super::history::{name_or_default, resolve};
+use super::tree::{PathGlob, passes};
 use crate::domain::tools::files::LFS_POINTER;
 use crate::domain::tools::prelude::*;
 
@@ -102,7 +103,7 @@ impl ReadTool for SearchCode {
     type Output = Found;
 
     fn route(&self) -> Route {
-        self.archive(self.revision.as_deref().unwrap_or("HEAD"))
+        self.archive(name_or_default(&self.revision))
     }
 
     fn validate(&self) -> Result<()> {
@@ -113,15 +114,18 @@ impl ReadTool for SearchCode {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Found> {
-        let sha = resolve(forge, &self.repo, self.revision.as_deref()).await?;
-        let (mut found, mut unseen) = (Found::default(), BTreeSet::new());
+        let (sha, trees) = futures_util::join!(
+            resolve(forge, &self.repo, self.revision.as_deref()),
+            Trees::read_ahead(forge, &self.repo, name_or_default(&self.revision), vec![("", true)]),
+        );
+        let (sha, mut found, mut unseen) = (sha?, Found::default(), BTreeSet::new());
         let list = |entry: TreeEntry| match entry.kind() {
             Kind::File => drop(unseen.insert(entry.path)),
             Kind::Submodule if self.wants(&entry.path) => found.omit(Omission::Submodule, entry.path),
             _ => {}
         };
-        let (whole_tree, download) =
-            try_join!(walk(forge, &self.repo, &sha, true, list), forge.download(self.archive(&sha), 0))?;
+        // An open download holds one of `MAX_CONCURRENCY`'s places, which the tree's later pages may need.
+        let whole_tree = trees.walk(&sha, true, list).await?;
         (found.sha, found.complete) = (sha, whole_tree);
         if !whole_tree {
             forge.note(format!(
@@ -131,6 +135,7 @@ impl ReadTool for SearchCode {
             return Err(Reason::NotFound.because("No file matches `glob`. See list_tree."));
         }
 
+        let download = forge.download(self.archive(&found.sha), 0).await?;
         let left_out = match self.search(forge, Archive::new(download), &mut unseen, &mut found).await {
             Ok(true) => Omission::ExportIgnored,
             Ok(false) => {

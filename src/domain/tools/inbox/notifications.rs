@@ -1,6 +1,7 @@
 //! The caller's notifications.
 
 use crate::domain::policy::Target;
+use crate::domain::tools::lookup::account;
 use crate::domain::tools::prelude::*;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema, strum::Display)]
@@ -116,8 +117,7 @@ impl ReadTool for ListNotifications {
                 };
                 let page = forge.filtered_page(self.route(), self.paging, is_theirs).await?;
                 // A misspelt owner must not look like one with nothing new.
-                let exists =
-                    when(page.total == Some(0), forge.get::<IgnoredAny>(Route::api("users").segment(owner)));
+                let exists = when(page.total == Some(0), account::<IgnoredAny>(forge, owner));
                 forge.optional("whether that owner exists", exists.await)?;
                 page
             }
@@ -174,17 +174,16 @@ impl WriteTool for MarkNotifications {
                 due.push(id);
             }
         }
-        let (mut updated, mut last) = (Vec::new(), None);
-        for id in due {
-            let read_back = async |_: Option<IgnoredAny>| {
-                let seen = Notification::from(forge.get::<Thread>(thread(id)).await?);
-                Ok(Verdict::of(seen).check("status", |seen| seen.status == self.status))
-            };
-            let route = thread(id).query("to-status", self.status).patch();
-            last = Some(forge.apply(Mutation::change(route), read_back).await?);
-            updated.push(id);
+        let change = |id| Mutation::change(thread(id).query("to-status", self.status).patch());
+        let changes: Vec<_> = due.iter().map(change).collect();
+        let read_back = async {
+            let seen = try_join_all(due.iter().map(|id| forge.get::<Thread>(thread(id)))).await?;
+            let seen = seen.into_iter().map(Notification::from).filter(|seen| seen.status == self.status);
+            let updated: Vec<_> = seen.map(|seen| seen.id).collect();
             forge.identify("updated", updated.as_slice());
-        }
-        Ok(last.map_or_else(|| forge.already(()), |last| last.map(drop)).map(|()| Marked { updated }))
+            Ok(Verdict::of(Marked { updated }).check("status", |seen| seen.updated == due))
+        };
+        let marked = forge.apply_together(&changes, read_back).await?;
+        Ok(marked.unwrap_or_else(|| forge.already(Marked { updated: Vec::new() })))
     }
 }

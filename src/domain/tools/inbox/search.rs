@@ -147,10 +147,10 @@ impl SearchIssues {
         }
         // The server takes several labels as "any of", and cannot be told of one with a comma.
         let mut sendable = self.labels.iter().filter(|name| !name.contains(','));
-        try_join_all(sendable.clone().map(|name| self.require_label(forge, name))).await?;
+        let known = try_join_all(sendable.clone().map(|name| self.require_label(forge, name)));
         let route = self.route().query_given("labels", sendable.next());
         let has_all = |found: &RepoIssue| self.labels.iter().all(|name| label_of(found, name).is_some());
-        forge.filtered_page(route, self.paging, has_all).await
+        Ok(try_join!(known, forge.filtered_page(route, self.paging, has_all))?.1)
     }
 }
 

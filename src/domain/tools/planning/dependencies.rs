@@ -1,7 +1,6 @@
 //! Which issues must be closed before another can be.
 
 use std::fmt;
-use std::iter::repeat;
 
 use crate::domain::tools::issue_fields::nothing_to_change;
 use crate::domain::tools::prelude::*;
@@ -21,8 +20,8 @@ impl Linked {
         !is(&self.state, "closed")
     }
 
-    fn is(&self, other: &Self) -> bool {
-        self.repo == other.repo && self.number == other.number
+    fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| self.repo == other.repo && self.number == other.number)
     }
 }
 
@@ -44,8 +43,11 @@ impl fmt::Display for Linked {
 
 async fn linked(forge: Reader<'_>, route: Route) -> Result<Vec<Linked>> {
     let message = "There is no such issue or pull request, or the repository has dependencies turned off.";
-    let found =
-        forge.all::<RepoIssue>(route).await.map_err(|failure| failure.reworded(Reason::NotFound, message))?;
+    // No header tells the last page, so the second is asked for along with the first, to see that it is empty.
+    let page = |number| forge.page::<RepoIssue>(route.clone(), Paging::new(number, MAX_LIMIT));
+    let (first, second) =
+        try_join!(page(1), page(2)).map_err(|failure| failure.reworded(Reason::NotFound, message))?;
+    let found = if second.items.is_empty() { first.items } else { forge.all(route).await? };
     Ok(found.into_iter().map(Linked::from).collect())
 }
 
@@ -131,24 +133,16 @@ impl UpdateIssueDependencies {
     async fn look_up(&self, forge: Reader<'_>, references: &[IssueRef]) -> Result<Vec<Linked>> {
         let issues =
             references.iter().map(|other| other.repo.as_ref().unwrap_or(&self.repo).issue(other.index));
-        let found = try_join_all(issues.map(|route| forge.get::<RepoIssue>(route))).await?;
+        let mut found = try_join_all(issues.map(|route| forge.get::<RepoIssue>(route))).await?;
+        found.sort_by_key(|found| found.issue.id);
+        found.dedup_by_key(|found| found.issue.id);
         Ok(found.into_iter().map(Linked::from).collect())
     }
 
-    async fn set(&self, forge: Writer<'_>, blocker: &Linked, wanted: bool) -> Result<Verified<Vec<Linked>>> {
+    fn change(&self, blocker: &Linked, is_added: bool) -> Mutation {
         let (owner, repo) = blocker.repo.split_once('/').unwrap_or_default();
-        let (route, field) = if wanted { (self.route(), "add") } else { (self.route().delete(), "remove") };
-        let read_back = async |_: Option<IgnoredAny>| {
-            let seen = blocked_by(*forge, &self.repo, self.index).await?;
-            Ok(Verdict::of(seen).check(field, |seen| seen.iter().any(|other| other.is(blocker)) == wanted))
-        };
-        let mutation =
-            Mutation::change(route).json(json!({"owner": owner, "repo": repo, "index": blocker.number}));
-        // Both issues were just read, so a 404 is how the server refuses.
-        forge.apply(mutation, read_back).await.map_err(|failure| match failure.reason {
-            Reason::NotFound => Reason::PermissionDenied.because("Changing dependencies needs write access."),
-            _ => failure,
-        })
+        Mutation::change(if is_added { self.route() } else { self.route().delete() })
+            .json(json!({"owner": owner, "repo": repo, "index": blocker.number}))
     }
 }
 
@@ -174,25 +168,33 @@ impl WriteTool for UpdateIssueDependencies {
         for blocker in &add {
             let is_itself = blocker.number == self.index.get()
                 && blocker.repo.eq_ignore_ascii_case(&self.repo.to_string());
-            Reason::Conflict
-                .unless(!is_itself && !before.blocks.iter().any(|other| other.is(blocker)), || {
-                    format!("{blocker} cannot block this: it would then wait for itself.")
-                })?;
-            if remove.iter().any(|other| other.is(blocker)) {
+            Reason::Conflict.unless(!is_itself && !blocker.is_among(&before.blocks), || {
+                format!("{blocker} cannot block this: it would then wait for itself.")
+            })?;
+            if blocker.is_among(&remove) {
                 return Err(invalid("add", &format!("and `remove` both name {blocker}")));
             }
         }
-        let mut latest: Option<Verified<Vec<Linked>>> = None;
-        let changes = remove.iter().zip(repeat(false)).chain(add.iter().zip(repeat(true)));
-        for (blocker, wanted) in changes {
-            let current = latest.as_deref().unwrap_or(&before.blocked_by);
-            if current.iter().any(|other| other.is(blocker)) != wanted {
-                let now = self.set(forge, blocker, wanted).await?;
-                forge.identify("blocked_by", now.iter().map(Linked::to_string).collect::<Vec<_>>());
-                latest = Some(now);
-            }
-        }
-        Ok(latest
+        let removals = remove.iter().filter(|blocker| blocker.is_among(&before.blocked_by));
+        let additions = add.iter().filter(|blocker| !blocker.is_among(&before.blocked_by));
+        let removals = removals.map(|blocker| self.change(blocker, false));
+        let changes: Vec<_> = removals.chain(additions.map(|blocker| self.change(blocker, true))).collect();
+        let read_back = async {
+            let seen = blocked_by(*forge, &self.repo, self.index).await?;
+            forge.identify("blocked_by", seen.iter().map(Linked::to_string).collect::<Vec<_>>());
+            Ok(Verdict::of(seen)
+                .check("add", |seen| add.iter().all(|blocker| blocker.is_among(seen)))
+                .check("remove", |seen| !remove.iter().any(|blocker| blocker.is_among(seen))))
+        };
+        // Every issue was just read, so a 404 is how the server refuses.
+        let changed =
+            forge.apply_together(&changes, read_back).await.map_err(|failure| match failure.reason {
+                Reason::NotFound => {
+                    Reason::PermissionDenied.because("Changing dependencies needs write access.")
+                }
+                _ => failure,
+            })?;
+        Ok(changed
             .unwrap_or_else(|| forge.already(before.blocked_by))
             .map(|blocked_by| Blockers { blocked_by }))
     }

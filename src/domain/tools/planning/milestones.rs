@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use super::require_unused;
 use crate::domain::tools::deletion::{Deleted, delete_item};
 use crate::domain::tools::issue_fields::{State, nothing_to_change, or_cleared};
-use crate::domain::tools::lookup::{milestones, require_milestone};
+use crate::domain::tools::lookup::{milestone_with_id, milestones, require_milestone};
 use crate::domain::tools::prelude::*;
 
 /// Forgejo has no way to unset a due date, but shows none for this year.
@@ -16,7 +16,8 @@ text_argument!(
     /// Noon in UTC on the given day, which is that day in nearly every server's zone.
     DueDate,
     |text| {
-        let day = text.trim().get(..10).and_then(|day| day.parse::<Date>().ok());
+        let day = text.trim().split(['T', 't', ' ']).next().filter(|day| day.len() == 10);
+        let day = day.and_then(|day| day.parse::<Date>().ok());
         day.map(|day| format!("{day}T12:00:00Z")).ok_or("must be a date such as 2027-01-31")
     }
 );
@@ -45,9 +46,8 @@ impl Wanted<'_> {
             })
     }
 
-    async fn require_free_title(&self, forge: Reader<'_>, repo: &Repo, own_id: Option<Id>) -> Result<()> {
+    fn require_free_title(&self, all: &[Milestone], own_id: Option<Id>) -> Result<()> {
         let Some(title) = self.title else { return Ok(()) };
-        let all = milestones(forge, repo).await?;
         let others = all.iter().filter(|other| Id::new(other.id) != own_id);
         require_unused("milestone", title, others.map(|other| (other.id, &other.title)))
     }
@@ -79,7 +79,7 @@ impl WriteTool for CreateMilestone {
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Milestone>> {
         let (description, due_on) = (self.description.as_deref(), self.due_on.as_deref());
         let wanted = Wanted { title: Some(&self.title), description, due_on, state: None };
-        wanted.require_free_title(*forge, &self.repo, None).await?;
+        wanted.require_free_title(&milestones(*forge, &self.repo).await?, None)?;
         let read_back = async |ack: Option<Milestone>| {
             Ok(wanted.verdict(match ack {
                 Some(made) => Some(forge.get(self.route().segment(made.id)).await?),
@@ -142,11 +142,9 @@ impl WriteTool for UpdateMilestone {
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Milestone>> {
         let wanted = self.wanted()?;
-        let (before, (), server) = try_join!(
-            require_milestone(*forge, &self.repo, self.id.get()),
-            wanted.require_free_title(*forge, &self.repo, Some(self.id)),
-            forge.server(),
-        )?;
+        let (all, server) = try_join!(milestones(*forge, &self.repo), forge.server())?;
+        let before = milestone_with_id(&all, self.id.get())?;
+        wanted.require_free_title(&all, Some(self.id))?;
         // Gitea erases a due date that is left out, and in no other way.
         let wanted = Wanted { due_on: wanted.due_on.or(before.due_on.as_deref()), ..wanted };
         let body =

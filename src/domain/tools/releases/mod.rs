@@ -53,7 +53,13 @@ fn release_at(repo: &Repo, tag: Option<&str>) -> Route {
 async fn read_release(forge: Reader<'_>, repo: &Repo, tag: Option<&str>) -> Result<Release> {
     let which = tag.map_or("published release".into(), |tag| format!("release with the tag {tag:?}"));
     let message = format!("{repo} has no {which}, or this credential cannot see it. See list_releases.");
-    forge.get(release_at(repo, tag)).await.map_err(|failure| failure.reworded(Reason::NotFound, message))
+    let found = forge.get::<Release>(release_at(repo, tag)).await;
+    let release = found.map_err(|failure| failure.reworded(Reason::NotFound, message))?;
+    // The server ignores letter case here, and git does not.
+    Reason::NotFound.unless(tag.is_none_or(|tag| tag == release.tag), || {
+        format!("{repo} has no {which}, but has one with the tag {:?}.", release.tag)
+    })?;
+    Ok(release)
 }
 
 /// List releases, newest first, without their notes. Writers see drafts too.

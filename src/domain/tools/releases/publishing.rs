@@ -1,8 +1,9 @@
 //! Making, changing and deleting releases.
 
-use super::tags::find_tag;
+use super::tags::{find_tag, require_storable};
 use super::{Release, read_release, release_at};
 use crate::domain::tools::code::history::resolve;
+use crate::domain::tools::code::refs::require_room_for_tag;
 use crate::domain::tools::deletion::{Deleted, delete_item};
 use crate::domain::tools::issue_fields::nothing_to_change;
 use crate::domain::tools::prelude::*;
@@ -57,14 +58,22 @@ impl WriteTool for CreateRelease {
         self.repo.at("releases").post()
     }
 
+    fn validate(&self) -> Result<()> {
+        require_storable(&self.tag)
+    }
+
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Release>> {
         let find = || forge.find::<Release>(release_at(&self.repo, Some(&self.tag)));
         let tagged = async || Ok(find_tag(*forge, &self.repo, &self.tag).await?.map(|tag| tag.commit.sha));
-        let (sha, existing, before) =
-            try_join!(resolve(*forge, &self.repo, self.target.as_deref()), find(), tagged())?;
+        let (sha, existing, before, ()) = try_join!(
+            resolve(*forge, &self.repo, self.target.as_deref()),
+            find(),
+            tagged(),
+            require_room_for_tag(*forge, &self.repo, &self.tag),
+        )?;
         if let Some(release) = existing {
-            let failure = Reason::Conflict.because("That tag already has a release. Use update_release.");
-            return Err(failure.with("id", release.id.get()));
+            let message = format!("The tag {:?} already has a release. Use update_release.", release.tag);
+            return Err(Reason::Conflict.because(message).with("id", release.id.get()));
         }
         // The server would keep the tag where it is, and say nothing.
         if let Some(elsewhere) = before.filter(|before| self.target.is_some() && *before != sha) {
@@ -115,7 +124,15 @@ impl WriteTool for UpdateRelease {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Release>> {
-        let id = read_release(*forge, &self.repo, Some(&self.tag)).await?.id;
+        let (release, room) = futures_util::join!(
+            read_release(*forge, &self.repo, Some(&self.tag)),
+            when(self.fields.draft == Some(false), require_room_for_tag(*forge, &self.repo, &self.tag)),
+        );
+        let Release { id, draft, .. } = release?;
+        // Publishing a draft makes its tag.
+        if draft == Some(true) {
+            room?;
+        }
         forge.identify("id", id.get());
         let route = self.route().segment(id);
         let read_back =

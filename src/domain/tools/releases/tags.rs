@@ -1,7 +1,14 @@
 //! Git tags.
 
 use crate::domain::tools::code::history::{CommitRef, resolve};
+use crate::domain::tools::code::refs::require_room_for_tag;
+use crate::domain::tools::comments::require_no_nul;
 use crate::domain::tools::prelude::*;
+
+/// A file's name has 255 bytes, and git adds `.lock`.
+const MAX_TAG_BYTES: usize = 250;
+/// The server gives git the message as one argument, of 128 KiB with our newline and a final NUL.
+const MAX_MESSAGE_BYTES: usize = 128 * 1024 - 2;
 
 #[derive(Deserialize)]
 pub struct RawTag {
@@ -25,6 +32,10 @@ impl From<RawTag> for Tag {
 
 pub async fn find_tag(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Option<RawTag>> {
     forge.find(repo.at("tags").segments(name)).await
+}
+
+pub fn require_storable(tag: &str) -> Result<()> {
+    if tag.len() > MAX_TAG_BYTES { Err(invalid("tag", "must be at most 250 bytes")) } else { Ok(()) }
 }
 
 /// List git tags, newest first, each with its commit.
@@ -75,15 +86,24 @@ impl WriteTool for CreateTag {
     }
 
     fn validate(&self) -> Result<()> {
-        match self.message.iter().flat_map(|message| message.lines()).any(|line| line.starts_with('#')) {
-            true => Err(invalid("message", "has a line that starts with #, which git would drop. Indent it")),
-            false => Ok(()),
+        require_storable(&self.tag)?;
+        let message = self.message.as_deref().unwrap_or_default();
+        if message.lines().any(|line| line.starts_with('#')) {
+            Err(invalid("message", "has a line that starts with #, which git would drop. Indent it"))
+        } else if message.len() > MAX_MESSAGE_BYTES {
+            Err(invalid("message", "must be under 128 KiB; shorten it"))
+        } else {
+            require_no_nul("message", message)
         }
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Tag>> {
         let find = || find_tag(*forge, &self.repo, &self.tag);
-        let (sha, existing) = try_join!(resolve(*forge, &self.repo, self.target.as_deref()), find())?;
+        let (sha, existing, ()) = try_join!(
+            resolve(*forge, &self.repo, self.target.as_deref()),
+            find(),
+            require_room_for_tag(*forge, &self.repo, &self.tag),
+        )?;
         if let Some(tag) = existing {
             return Err(Reason::Conflict
                 .because("That tag already exists.")
@@ -98,6 +118,8 @@ impl WriteTool for CreateTag {
                 .map(Tag::from))
         };
         let message = self.message.as_deref().unwrap_or_default();
+        // The server refuses, with a 500, an argument that looks like an option. Git drops a blank first line.
+        let message = [if message.starts_with('-') { "\n" } else { "" }, message].concat();
         let body = json!({"tag_name": self.tag, "target": sha, "message": message});
         forge.apply(Mutation::create(self.route()).json(body), read_back).await
     }

@@ -1,6 +1,7 @@
 //! The `review` toolset: what stands between a pull request and its merge.
 
-mod blockers;
+pub mod behind;
+pub mod blockers;
 pub mod readiness;
 mod threads;
 mod upkeep;

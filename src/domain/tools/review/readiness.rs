@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::blockers::{Approvals, Base, Facts, Findings, Kind, Rule, open_dependencies};
+use super::behind::is_behind;
+use super::blockers::{Approvals, Base, Facts, Findings, Kind, Rule};
 use crate::domain::checks::{self, Demands, State};
 use crate::domain::failure::Failure;
-use crate::domain::tools::code::history::contains;
+use crate::domain::tools::lookup::if_shown;
 use crate::domain::tools::merges::{MergeMethod, checked_pull};
 use crate::domain::tools::planning::dependencies::blocked_by;
 use crate::domain::tools::prelude::*;
@@ -49,7 +50,9 @@ impl ReadTool for GetMergeReadiness {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Report> {
-        assess(forge, &self.repo, self.index, &checked_pull(forge, self.route()).await?).await
+        // The version is remembered, so the checks need not wait for it.
+        let (pull, _) = futures_util::join!(checked_pull(forge, self.route()), forge.server());
+        assess(forge, &self.repo, self.index, &pull?).await
     }
 }
 
@@ -73,19 +76,11 @@ async fn assess(forge: Reader<'_>, repo: &Repo, index: Id, pull: &Pull) -> Resul
     Ok(Report { verdict, head_sha: pull.head.sha.clone(), findings, approvals, checks, methods })
 }
 
-/// `None` for what this user or token is not shown.
-fn if_shown<T>(read: Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(failure) if matches!(failure.reason, Reason::PermissionDenied | Reason::NotFound) => Ok(None),
-        read => read.map(Some),
-    }
-}
-
 async fn read_facts<'a>(forge: Reader<'_>, repo: &Repo, index: Id, pull: &'a Pull) -> Result<Facts<'a>> {
     let protection = async {
         let base: Base = forge.get(repo.branch(&pull.base.reference)).await?;
         let rule = match base.effective_branch_protection_name.as_ref().filter(|name| !name.is_empty()) {
-            Some(name) => if_shown(forge.get::<Rule>(repo.at("branch_protections").segment(name)).await)?,
+            Some(name) => if_shown(forge.get::<Rule>(repo.at("branch_protections").segment(name))).await?,
             None => (!base.protected).then(Rule::default),
         };
         let protects_files =
@@ -98,8 +93,8 @@ async fn read_facts<'a>(forge: Reader<'_>, repo: &Repo, index: Id, pull: &'a Pul
         forge.get(repo.route()),
         forge.all(repo.reviews(index)),
         checks::gather(forge, repo, &pull.head.sha),
-        is_behind(forge, repo, pull),
-        async { if_shown(blocked_by(forge, repo, index).await) },
+        is_behind(forge, repo, pull, None),
+        if_shown(blocked_by(forge, repo, index)),
         forge.server(),
     )?;
     // The server does not wait for checks to settle before it allows a merge.
@@ -107,35 +102,6 @@ async fn read_facts<'a>(forge: Reader<'_>, repo: &Repo, index: Id, pull: &'a Pul
         observed.judge(Demands { required: &base.required_contexts(), expected: &[] }, Duration::ZERO);
     let warnings_pass = server.is_gitea();
     Ok(Facts { pull, settings, base, rule, reviews, checks, warnings_pass, is_behind, dependencies, files })
-}
-
-/// `None` for a moment after a push to a fork, until the base repository has the commit.
-pub async fn is_behind(forge: Reader<'_>, repo: &Repo, pull: &Pull) -> Result<Option<bool>> {
-    match contains(forge, repo, &pull.head.sha, &pull.base.sha).await {
-        Err(failure) if matches!(failure.reason, Reason::UpstreamError | Reason::NotFound) => Ok(None),
-        has_base => Ok(Some(!has_base?)),
-    }
-}
-
-/// Stops the merges that the server would refuse with a 500, which would leave the outcome in doubt.
-pub async fn require_no_silent_blocker(
-    forge: Reader<'_>,
-    repo: &Repo,
-    index: Id,
-    pull: &Pull,
-    method: MergeMethod,
-) -> Result<()> {
-    let (dependencies, is_behind) = try_join!(
-        async { if_shown(blocked_by(forge, repo, index).await) },
-        when(matches!(method, MergeMethod::FastForwardOnly), is_behind(forge, repo, pull)),
-    )?;
-    if let Some(open) = dependencies.as_deref().and_then(open_dependencies) {
-        return Err(Reason::Conflict.because(format!("It has open dependencies. {open}")));
-    }
-    Reason::Conflict.unless(
-        is_behind != Some(Some(true)),
-        || "The base has commits that the head lacks, so it cannot be fast-forwarded. Use another method.",
-    )
 }
 
 /// The server names only its first objection to a merge. This adds them all, if they can be read.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::domain::failure::Failure;
 use crate::domain::forgejo::diff::{is_within, last_new_line};
 use crate::domain::tools::comments::require_text;
 use crate::domain::tools::prelude::*;
@@ -21,6 +22,10 @@ async fn comments_of<'a>(
     let mut comments: Vec<_> = comments.collect();
     comments.sort_by_key(|(_, comment)| comment.id);
     Ok(comments)
+}
+
+fn no_such_comment() -> Failure {
+    Reason::NotFound.because("No inline comment of this pull request has that id. See list_review_threads.")
 }
 
 #[skip_serializing_none]
@@ -44,7 +49,7 @@ pub struct Thread {
     line: u64,
     side: Side,
     resolved: bool,
-    comments: Vec<ThreadComment>,
+    comments: Vec<Partial<ThreadComment>>,
 }
 
 /// List a pull request's inline comments as threads, by file and line, across all its reviews.
@@ -59,6 +64,10 @@ pub struct ListReviewThreads {
     unresolved: bool,
     /// Only this file or folder
     path: Option<FilePath>,
+    /// Only its thread, from this comment on
+    comment_id: Option<Id>,
+    /// body_next_offset of that comment, if cut
+    body_offset: Option<usize>,
     #[serde(flatten)]
     window: Windowing,
 }
@@ -69,6 +78,13 @@ impl ReadTool for ListReviewThreads {
 
     fn route(&self) -> Route {
         self.repo.reviews(self.index)
+    }
+
+    fn validate(&self) -> Result<()> {
+        match self.comment_id {
+            None if self.body_offset > Some(0) => Err(invalid("body_offset", "needs `comment_id`")),
+            _ => Ok(()),
+        }
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Window<Thread>> {
@@ -86,7 +102,23 @@ impl ReadTool for ListReviewThreads {
             // Resolving a thread marks its first comment.
             let resolved = comment.resolver.is_some();
             let first = Thread { path: path.to_owned(), line, side, resolved, comments: Vec::new() };
-            threads.entry((path.to_owned(), line, side)).or_insert(first).comments.push(comment.into());
+            let thread = threads.entry((path.to_owned(), line, side)).or_insert(first);
+            let is_meant = self.comment_id.is_some_and(|id| id.get() == comment.id);
+            // The rest of a body gets all the room.
+            let follows = !thread.comments.is_empty() && self.body_offset <= Some(0);
+            if self.comment_id.is_none() || is_meant || follows {
+                let (comment, offset) = (ThreadComment::from(comment), self.body_offset.filter(|_| is_meant));
+                thread.comments.push(Partial::from_offset(
+                    forge,
+                    comment,
+                    |comment| &mut comment.body,
+                    offset,
+                )?);
+            }
+        }
+        threads.retain(|_, thread| !thread.comments.is_empty());
+        if self.comment_id.is_some() && threads.is_empty() {
+            return Err(no_such_comment());
         }
         let is_wanted = |thread: &Thread| {
             !(self.unresolved && thread.resolved)
@@ -108,6 +140,27 @@ pub struct CreateReviewReply {
     body: Body,
 }
 
+/// On Gitea the new review, and on Forgejo the new comment.
+#[derive(Deserialize)]
+struct Acknowledged {
+    id: u64,
+}
+
+impl CreateReviewReply {
+    /// Each comment, after whether its review is published.
+    async fn comments_in(&self, forge: Reader<'_>, reviews: &[Review]) -> Result<Vec<(bool, PostedComment)>> {
+        let comments = comments_of(forge, self.route(), reviews).await?;
+        Ok(comments.into_iter().map(|(review, comment)| (review.state != PENDING, comment)).collect())
+    }
+
+    async fn comments_in_new_review(&self, forge: Reader<'_>, id: u64) -> Result<Vec<(bool, PostedComment)>> {
+        let route = self.route().segment(id);
+        let (review, comments) =
+            try_join!(forge.get::<Review>(route.clone()), forge.list(route.at("comments")))?;
+        Ok(comments.into_iter().map(|comment| (review.state != PENDING, comment)).collect())
+    }
+}
+
 impl WriteTool for CreateReviewReply {
     const SPEC: Spec = Spec::new("create_review_reply", Toolset::Review, &[WRITE_REPOSITORY]);
     type Output = ThreadComment;
@@ -126,10 +179,7 @@ impl WriteTool for CreateReviewReply {
         let is_meant = |(review, comment): &&(&Review, PostedComment)| {
             comment.id == self.comment_id.get() && review.state != PENDING
         };
-        let (review, parent) = earlier.iter().find(is_meant).ok_or_else(|| {
-            Reason::NotFound
-                .because("No inline comment of this pull request has that id. See list_review_threads.")
-        })?;
+        let (review, parent) = earlier.iter().find(is_meant).ok_or_else(no_such_comment)?;
 
         let (new, old) = (parent.position, parent.original_position);
         let reply = json!({"path": parent.path, "body": self.body, "new_position": new, "old_position": old});
@@ -141,20 +191,23 @@ impl WriteTool for CreateReviewReply {
         } else {
             Mutation::create(self.route().segment(review.id).at("comments")).json(reply)
         };
-        // Gitea acknowledges with a review and Forgejo with a comment, so the reply is found by looking.
-        let read_back = async |ack: Option<IgnoredAny>| {
-            let mut now = forge.all::<Review>(self.route()).await?;
-            now.retain(|other| other.id == review.id || !reviews.iter().any(|known| known.id == other.id));
-            let mut added = comments_of(*forge, self.route(), &now).await?;
+        let read_back = async |ack: Option<Acknowledged>| {
+            let mut added = match (server.is_gitea(), &ack) {
+                (false, _) => self.comments_in(*forge, std::slice::from_ref(*review)).await?,
+                (true, Some(Acknowledged { id })) => self.comments_in_new_review(*forge, *id).await?,
+                (true, None) => {
+                    let mut now = forge.all::<Review>(self.route()).await?;
+                    now.retain(|other| !reviews.iter().any(|known| known.id == other.id));
+                    self.comments_in(*forge, &now).await?
+                }
+            };
             added.retain(|(_, comment)| !earlier.iter().any(|(_, known)| known.id == comment.id));
             let at = added.iter().position(|(_, comment)| comment.body == *self.body);
             let found =
                 at.or((ack.is_some() && !added.is_empty()).then_some(0)).map(|at| added.swap_remove(at));
             found.iter().for_each(|(_, comment)| forge.identify("id", comment.id));
             Ok(Verdict::found(found)
-                .check("comment_id", |(review, seen)| {
-                    seen.place() == parent.place() && review.state != PENDING
-                })
+                .check("comment_id", |(is_published, seen)| *is_published && seen.place() == parent.place())
                 .check("body", |(_, seen)| seen.body == *self.body)
                 .touched(|_| true)
                 .map(|(_, comment)| comment.into()))

@@ -2,8 +2,9 @@
 
 use jiff::SignedDuration;
 
-use super::readiness::is_behind;
+use super::behind::{EarlyComparison, is_behind};
 use crate::domain::tools::code::history::RawCommit;
+use crate::domain::tools::code::refs::whole_branch_name;
 use crate::domain::tools::comments::require_text;
 use crate::domain::tools::prelude::*;
 
@@ -32,7 +33,11 @@ impl WriteTool for UpdatePullRequestBranch {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<NewHead>> {
-        let pull: Pull = forge.get(self.repo.pull(self.index)).await?;
+        let (pull, early) = futures_util::join!(
+            forge.get::<Pull>(self.repo.pull(self.index)),
+            EarlyComparison::read(*forge, &self.repo, &self.expected_head_sha),
+        );
+        let pull = pull?;
         Reason::Conflict.unless(pull.is_open(), || "The pull request is closed.")?;
         pull.require_head(&self.expected_head_sha)?;
         let source = pull.head.repo.as_ref().and_then(RepoRef::parse);
@@ -40,12 +45,11 @@ impl WriteTool for UpdatePullRequestBranch {
         let source =
             source.ok_or_else(|| Reason::Conflict.because("The pull request has no branch to update."))?;
         // The server answers 500 when there is nothing to merge.
-        if is_behind(*forge, &self.repo, &pull).await? == Some(false) {
+        if is_behind(*forge, &self.repo, &pull, early).await? == Some(false) {
             return Ok(forge.already(NewHead { head_sha: pull.head.sha }));
         }
         let read_back = async |_: Option<()>| {
-            let head = forge.get::<Branch>(source.branch(&pull.head.reference)).await?.commit_sha;
-            let head: RawCommit = forge.get(source.commit(&head.unwrap_or_default())).await?;
+            let head: RawCommit = forge.get(source.commit(&whole_branch_name(&pull.head.reference))).await?;
             let is_the_merge = matches!(&*head.parents, [first, _] if first.sha == pull.head.sha);
             Ok(Verdict::of(NewHead { head_sha: head.sha }).check("head_sha", |_| is_the_merge))
         };

@@ -1,0 +1,105 @@
+//! Requests that do not depend on each other overlap. Each call is counted in a product that has just started.
+
+use super::sweep::Case;
+use crate::support::*;
+
+/// Preflight, write and read-back.
+const USUAL: usize = 3;
+
+/// The sweep cases that take more, with exactly how many and why.
+const LONGER: &[(&str, usize, &str)] = &[
+    (
+        "triage_issue",
+        7,
+        "Fields, labels and the comment are steps, and none follows one that did not read back",
+    ),
+    ("create_pull_request", 5, "Reviewers are a second step, which needs the new number"),
+    ("update_pull_request", 5, "Fields and reviewers are steps"),
+    ("create_review_reply", 4, "Inline comments can only be read by review, so the reviews are listed first"),
+    (
+        "rerun_workflow_run",
+        6,
+        "Before Forgejo 17 it is a web form: the version, the run and signing in come first",
+    ),
+    ("create_project_and_sign_in", 6, "It signs in, and only the list of boards tells the new id"),
+    ("update_project", 5, "The edit and the state are steps"),
+    ("update_column", 7, "The edit, the default and the position are steps"),
+    ("add_cards", 5, "Cards join the board, and then move to their column"),
+    ("move_cards", 5, "Each column that gains a card is a step"),
+];
+
+pub async fn check(name: &str, versions: &[Version], seed: impl AsyncFn(&World) -> Case) {
+    let mut most = (0, String::new());
+    for version in versions {
+        let w = World::new(Backend::Fake(*version), Via::Library).await;
+        let case = seed(&w).await;
+        let (answer, trips) = w.tap.round_trips(case.call(&w)).await;
+        assert!(!answer.is_null(), "the case must succeed\n{answer}");
+        most = most.max((trips, answer.to_string()));
+    }
+    let (trips, answer) = most;
+    match LONGER.iter().find(|(case, ..)| *case == name) {
+        Some((_, listed, _)) => {
+            assert!(trips == *listed && trips > USUAL, "{name} takes {trips}, not {listed}\n{answer}")
+        }
+        None => assert!((1..=USUAL).contains(&trips), "{name} takes {trips} round trips\n{answer}"),
+    }
+}
+
+#[test]
+fn each_exception_names_a_case() {
+    let cases = sources::squeezed("tests/faults");
+    for (name, ..) in LONGER {
+        assert!(cases.contains(&format!("asyncfn{name}(")), "{name}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_waits_only_for_what_it_needs() {
+    let w = World::on_fake().await;
+    let first = w.commit("main", &[("src/deep/a.txt", "one\n")]).await;
+    w.post("releases", json!({"tag_name": "v1"})).await;
+    w.commit("main", &[("b.txt", "two\n")]).await;
+    let (pull, bug) = (w.pull("topic").await, w.label("bug").await);
+    w.patch("pulls/1", json!({"labels": [bug]})).await;
+    w.post("pulls/1/requested_reviewers", json!({"reviewers": ["carol"]})).await;
+    let comments = json!([{"path": "topic.txt", "new_position": 1, "body": "Why?"}]);
+    w.post("pulls/1/reviews", json!({"event": "COMMENT", "comments": comments})).await;
+    w.status(&pull.sha, "ci", "success").await;
+
+    for (tool, arguments, expected) in [
+        ("get_pull_request", json!({"index": 1, "include": ["files", "comments", "reviews"]}), 1),
+        ("list_labels", json!({}), 1),
+        ("list_commit_statuses", json!({"sha": pull.sha}), 1),
+        ("list_issue_dependencies", json!({"index": 1}), 1),
+        ("list_my_work", json!({}), 1),
+        ("search_issues", json!({"labels": ["bug"]}), 1),
+        ("list_tree", json!({"ref": "topic", "path": "src/deep", "glob": "*.txt"}), 1),
+        ("list_commits", json!({"ref": "topic", "base": "main"}), 1),
+        ("get_commit", json!({"ref": first, "include": ["diff"]}), 1),
+        // A name is resolved first, so that all parts are of one commit.
+        ("get_commit", json!({"ref": "topic", "include": ["diff"]}), 2),
+        ("list_commits", json!({"path": "src"}), 2),
+        ("search_code", json!({"query": "one"}), 2),
+        ("generate_release_notes", json!({"from": "v1"}), 2),
+        // These learn from their first reply what else to ask for.
+        ("list_review_threads", json!({"index": 1}), 2),
+        ("get_merge_readiness", json!({"index": 1}), 3),
+        ("generate_release_notes", json!({}), 3),
+    ] {
+        let (answer, trips) = w.tap.round_trips(w.ok(tool, arguments)).await;
+        assert_eq!(trips, expected, "{answer}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_folder_is_read_ahead_however_long_its_name() {
+    let w = World::on_fake().await;
+    for length in 20..30 {
+        let path = format!("{}/a.txt", "d".repeat(length));
+        w.commit("main", &[(&path, "one")]).await;
+        let files = json!([{"path": path, "edits": [{"old": "one", "new": "two"}]}]);
+        let commit = w.ok("commit_files", json!({"branch": "main", "message": "Two", "files": files}));
+        assert_eq!(w.tap.round_trips(commit).await.1, USUAL, "{path}");
+    }
+}
