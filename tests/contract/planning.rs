@@ -53,7 +53,7 @@ async fn a_milestone_keeps_what_an_edit_leaves_out(w: World) {
         .await;
     let id = &made.says("2031-01-31")["id"];
     w.failed("create_milestone", json!({"title": "v1"}), "conflict").await.wrote_nothing();
-    for day in ["2031-02-30", "2031-01-311"] {
+    for day in ["2031-02-30", "2031-01-311", "1969-12-31", "9999-01-01"] {
         w.refused("create_milestone", json!({"title": "v2", "due_on": day}), "validation_failed").await;
     }
 

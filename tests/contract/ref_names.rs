@@ -96,5 +96,15 @@ async fn what_git_cannot_store_is_refused(w: World) {
     ] {
         w.refused(tool, arguments, "validation_failed").await.says(why);
     }
+    let admin = w.by(&w.admin);
+    for glob in ["v[", "v[]", "v[9-0]", "v\\", "{v["] {
+        admin
+            .refused("create_branch_protection", json!({"branch_name": glob}), "validation_failed")
+            .await
+            .says("globs");
+    }
+    for glob in ["v[0-9]*", "{a,{b}}/**", "a{"] {
+        admin.ok("create_branch_protection", json!({"branch_name": glob})).await;
+    }
     w.ok("create_tag", json!({"tag": "v".repeat(250), "message": "-".repeat(128 * 1024 - 2)})).await;
 }

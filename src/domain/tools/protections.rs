@@ -177,6 +177,9 @@ impl WriteTool for CreateBranchProtection {
             ))
         } else if self.name().contains(' ') {
             Err(invalid("branch_name", "and `rule_name` must hold no space, since no branch does"))
+        } else if globset::Glob::new(&self.name().replace(['{', '}'], "_")).is_err() {
+            // Gitea would store it and answer 500. A lone brace is harmless.
+            Err(invalid("branch_name", "and `rule_name` must be valid globs: check each `[`, range and `\\`"))
         } else if change.turns_on("enable_force_push") && !change.turns_on("enable_push") {
             Err(invalid("enable_force_push", "needs `enable_push: true`"))
         } else {

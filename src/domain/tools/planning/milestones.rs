@@ -18,6 +18,8 @@ text_argument!(
     |text| {
         let day = text.trim().split(['T', 't', ' ']).next().filter(|day| day.len() == 10);
         let day = day.and_then(|day| day.parse::<Date>().ok());
+        // The server shows no due date for the years outside these.
+        let day = day.filter(|day| (1970..9999).contains(&day.year()));
         day.map(|day| format!("{day}T12:00:00Z")).ok_or("must be a date such as 2027-01-31")
     }
 );
