@@ -21,6 +21,11 @@ const LONGER: &[(&str, usize, &str)] = &[
         6,
         "Before Forgejo 17 it is a web form: the version, the run and signing in come first",
     ),
+    (
+        "dispatch_workflow",
+        4,
+        "For a workflow outside the first folder, it looks whether that folder hides it",
+    ),
     ("create_project_and_sign_in", 6, "It signs in, and only the list of boards tells the new id"),
     ("update_project", 5, "The edit and the state are steps"),
     ("update_column", 7, "The edit, the default and the position are steps"),
