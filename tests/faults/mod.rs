@@ -2,6 +2,7 @@
 
 mod board_cases;
 mod ci_cases;
+mod connections;
 mod core_cases;
 mod git;
 mod git_sweep;

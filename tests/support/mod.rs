@@ -29,7 +29,7 @@ pub use seed::{Pull, json_request};
 pub use serde_json::{Value, json};
 pub use session::{Via, every_tool};
 pub use vbcdx_forgejo::adapters::fake::Version;
-pub use world::{Backend, User, World};
+pub use world::{Backend, User, World, http_api};
 
 /// Declares each `async fn name(w: World)` as one test per backend.
 ///

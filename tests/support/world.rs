@@ -313,6 +313,6 @@ pub(super) fn read_settings(values: &BTreeMap<String, String>) -> Settings {
     Settings::read(|name: &str| values.get(name.strip_prefix("VBCDX_FORGEJO_")?).cloned())
 }
 
-pub(super) fn http_api(url: &str) -> Arc<dyn ForgejoApi> {
+pub fn http_api(url: &str) -> Arc<dyn ForgejoApi> {
     wiring::http_api(&read_settings(&[("URL".to_owned(), url.to_owned())].into()))
 }

@@ -1,7 +1,6 @@
 //! `ForgejoApi` over HTTP.
 
 use std::error::Error;
-use std::sync::OnceLock;
 use std::time::Duration;
 use std::{io, iter, mem};
 
@@ -13,35 +12,20 @@ use rustls::pki_types::CertificateDer;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use crate::adapters::tls;
+use super::pool::Pool;
 use crate::ports::credentials::Auth;
 use crate::ports::forgejo::{ForgejoApi, NetworkFault, Request, Response, SendError};
 
 const AGENT: HeaderValue = HeaderValue::from_static(concat!("vbcdx-forgejo/", env!("CARGO_PKG_VERSION")));
 
-/// Below the shortest common keep-alive of a proxy (Apache's 5 s). A write that meets a closing
-/// connection is indeterminate and cannot be sent again, which costs far more than a handshake.
-const POOL_IDLE: Duration = Duration::from_secs(4);
-
 pub struct HttpForgejo {
     base: Url,
-    extra_roots: Vec<CertificateDer<'static>>,
-    connect_timeout: Duration,
-    /// Built on first use: loading the system's roots would double the start-up time.
-    client: OnceLock<Option<reqwest::Client>>,
+    pool: Pool,
 }
 
 impl HttpForgejo {
     pub fn new(base: &Url, extra_roots: Vec<CertificateDer<'static>>, connect_timeout: Duration) -> Self {
-        Self { base: base.clone(), extra_roots, connect_timeout, client: OnceLock::new() }
-    }
-
-    fn build_client(&self) -> Option<reqwest::Client> {
-        tls::http_client(self.base.as_str(), &self.extra_roots)?
-            .connect_timeout(self.connect_timeout)
-            .pool_idle_timeout(POOL_IDLE)
-            .build()
-            .ok()
+        Self { base: base.clone(), pool: Pool::new(base.scheme() == "https", extra_roots, connect_timeout) }
     }
 
     /// Only the path and the query are set, so no target can take the credential to another host.
@@ -77,12 +61,12 @@ impl HttpForgejo {
 #[async_trait]
 impl ForgejoApi for HttpForgejo {
     async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
-        let client = self.client.get_or_init(|| self.build_client());
-        let client = client.as_ref().ok_or(SendError::NotSent(NetworkFault::Tls))?;
+        let client = self.pool.client_for(&request.method).ok_or(SendError::NotSent(NetworkFault::Tls))?;
         let departure = request.departure.clone();
         let outgoing = self.outgoing(request, auth).ok_or(SendError::NotSent(NetworkFault::Unreachable))?;
         departure.mark();
         let mut reply = client.execute(outgoing).await.map_err(|error| classify(&error))?;
+        self.pool.heard(reply.headers());
         Ok(Response {
             status: reply.status(),
             headers: mem::take(reply.headers_mut()),

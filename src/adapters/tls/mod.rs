@@ -1,6 +1,7 @@
 //! TLS for every adapter: rustls on ring, with no way to turn a check off.
 
 mod identity;
+mod pin;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -42,7 +43,7 @@ pub fn client_config(with_system: bool, extra_roots: &[CertificateDer<'static>])
 }
 
 /// No redirect is followed and no request is repeated.
-fn sending_once(mut config: ClientConfig) -> reqwest::ClientBuilder {
+pub fn sending_once(mut config: ClientConfig) -> reqwest::ClientBuilder {
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     reqwest::Client::builder()
         .tls_backend_preconfigured(config)
