@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{FutureExt, stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -11,15 +11,30 @@ use super::*;
 use crate::support::server::answer;
 
 const MIB: usize = 1 << 20;
+const HEALTH: &str = "GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n";
+const HEALTHY: &str = r#"{"status":"ok"}"#;
 
 /// Sends these bytes and no more, and gives all that the server says before it hangs up.
 async fn heard(server: &Server, sent: &str) -> String {
     let mut socket = TcpStream::connect(server.address()).await.unwrap();
     socket.write_all(sent.as_bytes()).await.unwrap();
+    until_hang_up(socket).await
+}
+
+async fn until_hang_up(mut socket: TcpStream) -> String {
     let mut heard = String::new();
     let hung_up = tokio::time::timeout(Duration::from_secs(60), socket.read_to_string(&mut heard)).await;
     hung_up.expect("the connection stayed open").unwrap();
     heard
+}
+
+/// Makes one request, and reads its whole reply.
+async fn ask_health(socket: &mut TcpStream) {
+    socket.write_all(HEALTH.as_bytes()).await.unwrap();
+    let mut heard = Vec::new();
+    while !heard.ends_with(HEALTHY.as_bytes()) {
+        heard.push(socket.read_u8().await.unwrap());
+    }
 }
 
 fn head(length: usize) -> String {
@@ -56,10 +71,38 @@ async fn headers_or_a_body_that_do_not_come_get_408() {
 }
 
 #[tokio::test]
+async fn a_later_request_cannot_trickle_its_headers() {
+    let server = demo(&[("HTTP_READ_TIMEOUT_MS", "500"), ("HTTP_IDLE_TIMEOUT_MS", "3600000")]).await;
+    let mut socket = TcpStream::connect(server.address()).await.unwrap();
+    ask_health(&mut socket).await;
+    socket.write_all(b"GET /healthz HTTP/1.1\r\nfiller: ").await.unwrap();
+    eventually("the refusal", async || {
+        socket.write_all(b"x").await.unwrap();
+        socket.peek(&mut [0]).now_or_never()
+    })
+    .await
+    .unwrap();
+    assert!(until_hang_up(socket).await.starts_with("HTTP/1.1 408"));
+}
+
+#[tokio::test]
+async fn the_read_limit_does_not_close_an_idle_connection() {
+    let server = demo(&[("HTTP_READ_TIMEOUT_MS", "500")]).await;
+    let mut socket = TcpStream::connect(server.address()).await.unwrap();
+    ask_health(&mut socket).await;
+    socket.write_all(b"\r\n").await.unwrap();
+    // Each ends only once the limit has passed for a younger connection.
+    for _ in 0..2 {
+        heard(&server, "").await;
+    }
+    ask_health(&mut socket).await;
+}
+
+#[tokio::test]
 async fn an_idle_connection_is_closed() {
     let server = demo(&[("HTTP_IDLE_TIMEOUT_MS", "1000")]).await;
-    let heard = heard(&server, "GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n").await;
-    assert!(heard.starts_with("HTTP/1.1 200") && heard.ends_with(r#"{"status":"ok"}"#), "{heard}");
+    let heard = heard(&server, HEALTH).await;
+    assert!(heard.starts_with("HTTP/1.1 200") && heard.ends_with(HEALTHY), "{heard}");
 }
 
 #[tokio::test]

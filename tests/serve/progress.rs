@@ -33,6 +33,7 @@ async fn over_http_the_reply_becomes_an_event_stream() {
     let response =
         server.request("tools/call", call).bearer_auth(&slow.world.writer.token).send().await.unwrap();
     assert_eq!(response.headers()["content-type"], "text/event-stream");
+    assert_eq!(response.headers()["x-accel-buffering"], "no");
 
     slow.world.status(&sha, "test", "failure").await;
     let events = response.text().await.unwrap();

@@ -206,7 +206,7 @@ pub const TABLE: &[Setting] = &[
     Setting::new(
         "HTTP_READ_TIMEOUT_MS",
         SERVE,
-        "The time that a client gets for its TLS handshake, for its first request's headers, and for each body.",
+        "The time that a client gets for its TLS handshake, for each request's headers, and for each body.",
         |settings, value| values::millis(value, values::WAITS).map(|time| settings.listener.read_timeout = time),
     )
     .or("10000"),

@@ -3,20 +3,23 @@
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::TryFutureExt;
+use http_body_util::BodyExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
+use super::head_timer::HeadTimer;
 use super::routes::Sender;
 
 /// Caps a request's headers, and each connection's buffers.
@@ -65,8 +68,7 @@ impl Connections {
         stop.run_until_cancelled(timeout(LINGER, linger)).await;
     }
 
-    /// Answers requests until the connection ends. hyper's one timer runs from the end of a reply to
-    /// the end of the next headers, so it bounds idle time; a new connection gets the shorter read time.
+    /// Answers requests until the connection ends.
     async fn exchange<Stream>(
         &self,
         stream: &mut Stream,
@@ -76,28 +78,29 @@ impl Connections {
     where
         Stream: AsyncRead + AsyncWrite + Unpin,
     {
-        let has_spoken = AtomicBool::new(false);
+        let head = HeadTimer::start(self.read_timeout);
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request| {
-            has_spoken.store(true, Ordering::Relaxed);
+            let answering = head.head_arrived();
             Sender::attach(&mut request, client);
-            router.call(request)
+            // A streamed reply goes on after the router has returned, so its body holds the guard.
+            let holding = move |error| {
+                let _until_the_body_ends = &answering;
+                error
+            };
+            router.call(request).map_ok(|response| response.map(|body| body.map_err(holding)))
         });
         let mut builder = http1::Builder::new();
         builder
             .timer(TokioTimer::new())
             .header_read_timeout(self.idle_timeout)
             .max_buf_size(MAX_BUFFER_BYTES);
+        let stream = InspectReader::new(stream, |bytes| head.heard(bytes));
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let silence = async {
-            sleep(self.read_timeout).await;
-            if has_spoken.load(Ordering::Relaxed) {
-                std::future::pending::<()>().await;
-            }
-        };
         tokio::select! {
+            biased;
             _ = &mut connection => return Ok(()),
-            () = silence => return Err(TooSlow),
+            () = head.overdue() => return Err(TooSlow),
             () = stop.cancelled() => {}
         }
         connection.as_mut().graceful_shutdown();

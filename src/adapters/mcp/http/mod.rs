@@ -2,6 +2,7 @@
 
 mod access;
 mod connection;
+mod head_timer;
 mod probe;
 mod routes;
 
