@@ -1,11 +1,12 @@
 //! Prompts: short recipes that a person picks in the host.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::arguments::{self, Id, Repo};
 use super::failure::Result;
 use super::schema;
 use crate::ports::transport::JsonObject;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 pub struct Prompt {
     pub name: &'static str,

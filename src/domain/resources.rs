@@ -66,12 +66,12 @@ impl Template {
         };
         let (path, query) = uri.split_once('?').map_or((uri, None), |(path, query)| (path, Some(query)));
         if let Some(query) = query {
-            take(
-                "ref",
-                query
-                    .strip_prefix("ref=")
-                    .filter(|_| self.uri.ends_with(REF_QUERY) && !query.contains('&'))?,
-            )?;
+            let is_only_ref = self.uri.ends_with(REF_QUERY) && !query.contains('&');
+            match query.strip_prefix("ref=").filter(|_| is_only_ref)? {
+                // How a host expands the template when its user leaves the field blank.
+                "" => {}
+                name => take("ref", name)?,
+            }
         }
         // The last part keeps any further slashes, which only a `{+variable}` may hold.
         let pattern = self.uri.trim_end_matches(REF_QUERY).split('/');
@@ -125,6 +125,12 @@ mod tests {
             resolve("forgejo://repo/a/b/branch_protection/release%2F*"),
             Some(("get_branch_protection", rule))
         );
+    }
+
+    #[test]
+    fn a_blank_ref_is_the_default_branch() {
+        let file = json!({"owner": "a", "repo": "b", "path": "c"});
+        assert_eq!(resolve("forgejo://repo/a/b/file/c?ref="), Some(("get_file", file)));
     }
 
     #[test]
