@@ -8,8 +8,8 @@ use axum::routing::get;
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode};
 
-use super::collector::Collector;
 use super::*;
+use crate::support::collector::Collector;
 use crate::support::server::answer;
 
 const USERS: usize = 50;

@@ -2,7 +2,6 @@
 
 mod access;
 mod bounds;
-mod collector;
 mod isolation;
 mod progress;
 mod protocol;

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 
 use nix::sys::signal::Signal;
 
-use super::collector::Collector;
 use super::*;
+use crate::support::collector::Collector;
 use crate::support::server::{answer, reply};
 
 const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
@@ -89,6 +89,18 @@ async fn failures_carry_their_reason_and_none_of_the_callers_text() {
     assert_eq!(one(&spans, failed)["status"]["code"], 2);
     one(&spans, json!({"name": "tools/call", "error.type": "-32602"}));
     assert!(collector.count("confidential") == 0 && !server.process.log().contains("confidential"));
+}
+
+#[tokio::test]
+async fn the_service_keeps_its_name_unless_an_attribute_gives_another() {
+    for (attributes, name) in
+        [("service.namespace=team", "vbcdx-forgejo"), ("a=b, service.name=agents", "agents")]
+    {
+        let collector = Collector::start().await;
+        let mut command = collector.receives_from(binary(&["call", "whoami", "--demo"], [("WRITES", "")]));
+        assert!(command.env("OTEL_RESOURCE_ATTRIBUTES", attributes).output().await.unwrap().status.success());
+        assert_eq!(collector.service()["service.name"], name);
+    }
 }
 
 #[tokio::test]

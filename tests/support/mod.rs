@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod board;
+pub mod collector;
 pub mod fault;
 pub mod git_host;
 pub mod host;

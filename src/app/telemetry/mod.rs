@@ -117,10 +117,11 @@ impl Instruments {
 fn resource(variables: Variables) -> Resource {
     let resource =
         Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
+    let names_it = |pair: &str| pair.split_once('=').is_some_and(|(key, _)| key.trim() == "service.name");
     let is_named = variables.get("OTEL_SERVICE_NAME").is_some()
         || variables
             .get("OTEL_RESOURCE_ATTRIBUTES")
-            .is_some_and(|attributes| attributes.contains("service.name"));
+            .is_some_and(|attributes| attributes.split(',').any(names_it));
     if is_named { resource } else { resource.with_service_name(NAME) }.build()
 }
 

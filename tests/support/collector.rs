@@ -6,7 +6,7 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use tokio::process::Command;
 
-use crate::support::*;
+use super::{Value, loopback, string};
 
 pub struct Collector {
     url: String,
@@ -37,6 +37,11 @@ impl Collector {
     /// Every span, with its attributes as fields beside its own.
     pub fn spans(&self) -> Vec<Value> {
         self.all(&["resourceSpans", "scopeSpans", "spans"]).into_iter().map(flatten).collect()
+    }
+
+    /// The attributes of the service that the first spans came from.
+    pub fn service(&self) -> Value {
+        flatten(self.all(&["resourceSpans"])[0]["resource"].take())
     }
 
     /// The data points of a histogram, flattened in the same way.
