@@ -2,6 +2,8 @@
 
 use std::env;
 
+use std::os::unix::fs::MetadataExt;
+
 fn main() {
     name_what_tests_can_use();
     lay_out_the_code();
@@ -17,6 +19,12 @@ fn name_what_tests_can_use() {
         if env::var_os(variable).is_some_and(|value| !value.is_empty()) {
             println!("cargo::rustc-cfg={cfg}");
         }
+    }
+    // Whoever builds owns the folder that cargo made for this script.
+    let folder = std::env::var_os("OUT_DIR").and_then(|folder| std::fs::metadata(folder).ok());
+    println!("cargo::rustc-check-cfg=cfg(as_root)");
+    if folder.is_some_and(|folder| folder.uid() == 0) {
+        println!("cargo::rustc-cfg=as_root");
     }
 }
 

@@ -8,11 +8,13 @@ mod arguments;
 mod catalog;
 mod ci;
 mod contract;
+mod engine;
 mod faults;
 #[cfg(target_os = "linux")]
 mod limits;
 mod packaging;
 mod properties;
+mod real_server;
 mod serve;
 mod soak;
 mod support;

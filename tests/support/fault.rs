@@ -3,6 +3,7 @@
 use std::future::pending;
 
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode};
 use serde_json::{Map, Value};
@@ -31,6 +32,8 @@ pub enum Fault {
     BrokenBody,
     /// This function edits the JSON.
     Rewrite(fn(&mut Value)),
+    /// This function sends the body on, in pieces and at a pace of its own.
+    Restream(fn(Bytes) -> BoxStream<'static, Bytes>),
 
     // The server applies a part of the request.
     /// It acknowledges the request, but ignores this field.
@@ -93,6 +96,9 @@ impl Fault {
                 let mut json = serde_json::from_slice(&body).unwrap();
                 edit(&mut json);
                 with_body(vec![Ok(json.to_string().into())])
+            }
+            Self::Restream(send) => {
+                with_body(Vec::new()).map(|head| Response { body: send(body).map(Ok).boxed(), ..head })
             }
             Self::RejectAfter(_) => Ok(reply(422, &[], r#"{"message":"injected"}"#.into())),
             _ => Ok(response),

@@ -112,7 +112,11 @@ impl Host {
     }
 
     pub async fn send_line(&mut self, line: &str) {
-        self.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
+        self.send(format!("{line}\n").as_bytes()).await;
+    }
+
+    pub async fn send(&mut self, bytes: &[u8]) {
+        self.stdin.as_mut().unwrap().write_all(bytes).await.unwrap();
     }
 
     /// The next message, or `None` once stdout has closed. Anything else on stdout fails the test.

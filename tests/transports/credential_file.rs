@@ -1,11 +1,12 @@
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
 
 use nix::sys::stat::Mode;
 
 use crate::support::host::{private_folder, write_private};
 use crate::support::*;
 
+const NOBODY: u32 = 65534;
 const SECRET: &str = "hunter2-hunter2";
 
 async fn whoami(w: &World, file: &str) -> Answer {
@@ -60,6 +61,19 @@ async fn a_file_that_others_could_reach_is_unsafe() {
         fs::set_permissions(&file, Permissions::from_mode(file_mode)).unwrap();
         fs::set_permissions(folder.path(), Permissions::from_mode(folder_mode)).unwrap();
         is_refused(&w, &file, "credential_unsafe").await.says(fix);
+    }
+}
+
+#[tokio::test]
+#[cfg_attr(not(as_root), ignore = "only root can give a file away")]
+async fn a_file_or_a_folder_of_another_user_is_unsafe() {
+    let w = World::on_loopback().await;
+    for (is_file_given_away, cause) in [(true, "it must belong"), (false, "its folder must belong")] {
+        let folder = private_folder();
+        let file = write_private(folder.path(), w.writer.credential_file());
+        whoami(&w, &file).await.has(json!({"login": "bob"}));
+        chown(if is_file_given_away { file.as_ref() } else { folder.path() }, Some(NOBODY), None).unwrap();
+        is_refused(&w, &file, "credential_unsafe").await.says(cause);
     }
 }
 

@@ -1,35 +1,16 @@
-//! Each limit in `docs/guarantees.md`, passed by far, through the built binary under a memory cap.
+//! The limits that hold for every tool.
 
 use std::fs::File;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use tokio::process::Command;
 use vbcdx_forgejo::ports::forgejo::Response;
 
+use super::{CAP_KIB, MIB, capped, capped_host, in_rocket};
 use crate::support::fault::reply;
-use crate::support::host::{Host, write_private};
+use crate::support::host::write_private;
 use crate::support::server::{self, Server};
 use crate::support::*;
-
-const CAP_KIB: usize = 64 * 1024;
-const MIB: usize = 1 << 20;
-
-/// The command under `ulimit -d`, which on Linux covers the heap and the threads' stacks.
-fn capped(command: &Command) -> Command {
-    let command = command.as_std();
-    let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("ulimit -d {CAP_KIB} && exec \"$@\""), "sh"]);
-    shell.arg(command.get_program()).args(command.get_args()).env_clear().kill_on_drop(true);
-    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    shell.env("TOKIO_WORKER_THREADS", "2");
-    shell
-}
-
-fn in_rocket(mut arguments: Value) -> Value {
-    (arguments["owner"], arguments["repo"]) = (json!("acme"), json!("rocket"));
-    arguments
-}
 
 /// A call that fills most of a message with one list.
 fn call_of_two_million_values() -> String {
@@ -47,7 +28,7 @@ fn endless(status: u16, line: &str) -> Response {
 #[tokio::test]
 async fn arguments() {
     let w = World::on_loopback().await;
-    let mut host = Host::ready(capped(&w.command(&["mcp"]))).await;
+    let mut host = capped_host(&w).await;
     // Commas and quotes in a text are not values.
     let long = "a,\",".repeat(MIB / 8);
     let files = vec![json!({"path": "a", "content": "a"}); 101];
@@ -68,7 +49,7 @@ async fn arguments() {
 #[tokio::test]
 async fn messages_on_stdio() {
     let w = World::on_loopback().await;
-    let mut host = Host::ready(capped(&w.command(&["mcp"]))).await;
+    let mut host = capped_host(&w).await;
     for (line, limit) in
         [("x".repeat(CAP_KIB * 1024 + MIB), "4 MiB"), (call_of_two_million_values(), "50,000")]
     {
@@ -99,7 +80,7 @@ async fn messages_on_http() {
 #[tokio::test]
 async fn replies_that_never_end() {
     let w = World::on_loopback().await.with("TIMEOUT_MS", 80_000);
-    let mut host = Host::ready(capped(&w.command(&["mcp"]))).await;
+    let mut host = capped_host(&w).await;
     let (spaces, lines) =
         (Fault::Custom(|| endless(200, " ")), Fault::Custom(|| endless(200, "diff --git a/a b/a\n")));
     let (too_large, first_part) = (json!({"reason": "response_too_large"}), json!({"outcome": "ok"}));
@@ -125,7 +106,7 @@ async fn replies_that_never_end() {
 #[tokio::test]
 async fn a_list_that_never_ends() {
     let w = World::on_loopback().await.with("TIMEOUT_MS", 80_000);
-    let mut host = Host::ready(capped(&w.command(&["mcp"]))).await;
+    let mut host = capped_host(&w).await;
     let mut numbers = 1..;
     w.tap.inject(move |sent| {
         let page = json!([{"id": numbers.next(), "number": numbers.next(), "head": {"ref": "other"}}]);
