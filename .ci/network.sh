@@ -46,12 +46,15 @@ conform() {
 tests/clients/node_modules/.bin/tsc --project tests/clients
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement tests/clients/python/requirements.txt
-(
-  cd tests/clients/python
-  "$venv/bin/ruff" check --no-cache
-  "$venv/bin/ruff" format --check --no-cache
-  "$venv/bin/mypy" --cache-dir "$cache/mypy" .
-)
+rules=$PWD/tests/clients/python/pyproject.toml
+for folder in tests/clients/python .ci/mutants; do
+  (
+    cd "$folder"
+    "$venv/bin/ruff" check --no-cache --config "$rules"
+    "$venv/bin/ruff" format --check --no-cache --config "$rules"
+    "$venv/bin/mypy" --cache-dir "$cache/mypy" --config-file "$rules" .
+  )
+done
 
 collector=127.0.0.1:$(free_port)
 rotel=$(find "$venv" -name rotel-agent -print -quit)
