@@ -16,16 +16,7 @@ const LONGER: &[(&str, usize, &str)] = &[
     ("create_pull_request", 5, "Reviewers are a second step, which needs the new number"),
     ("update_pull_request", 5, "Fields and reviewers are steps"),
     ("create_review_reply", 4, "Inline comments can only be read by review, so the reviews are listed first"),
-    (
-        "rerun_workflow_run",
-        6,
-        "Before Forgejo 17 it is a web form: the version, the run and signing in come first",
-    ),
-    (
-        "dispatch_workflow",
-        4,
-        "For a workflow outside the first folder, it looks whether that folder hides it",
-    ),
+    ("rerun_workflow_run", 5, "Before Forgejo 17 it is a web form, so after the version it signs in"),
     ("create_project_and_sign_in", 6, "It signs in, and only the list of boards tells the new id"),
     ("update_project", 5, "The edit and the state are steps"),
     ("update_column", 7, "The edit, the default and the position are steps"),
@@ -106,5 +97,29 @@ async fn a_folder_is_read_ahead_however_long_its_name() {
         let files = json!([{"path": path, "edits": [{"old": "one", "new": "two"}]}]);
         let commit = w.ok("commit_files", json!({"branch": "main", "message": "Two", "files": files}));
         assert_eq!(w.tap.round_trips(commit).await.1, USUAL, "{path}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn boards_and_failures_take_as_many_in_a_long_list_of_issues() {
+    let w = World::on_fake().await.private_with(160).await;
+    let (sha, board) = (w.workflow("main", &["test"]).await, w.board(&[]).await);
+    w.run_job("failure", "error: boom").await;
+    let run_id = w.ok("get_ci_failures", json!({"ref": "main"})).await["failures"][0]["run_id"].clone();
+
+    for (tool, arguments, expected) in [
+        ("list_projects", json!({"state": "all"}), 1),
+        ("update_project", board.with(json!({"title": "Next"})), USUAL),
+        ("add_cards", board.with(json!({"indexes": (1..=25).collect::<Vec<_>>()})), USUAL),
+        // A hundred timelines take two rounds.
+        ("add_cards", board.with(json!({"indexes": (26..=125).collect::<Vec<_>>()})), 4),
+        ("get_project", board.with(json!({"limit": 200})), 2),
+        // Each reply has the ids for the next: the commit, its runs, their jobs, the logs.
+        ("get_ci_failures", json!({"ref": "main"}), 4),
+        ("get_ci_failures", json!({"ref": sha}), 3),
+        ("get_ci_failures", json!({"run_id": run_id}), 2),
+    ] {
+        let (answer, trips) = w.tap.round_trips(w.ok(tool, arguments)).await;
+        assert_eq!(trips, expected, "{answer}");
     }
 }

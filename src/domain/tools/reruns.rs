@@ -38,8 +38,9 @@ impl WriteTool for RerunWorkflowRun {
             return Err(server
                 .lacks("name a job by its id (without `job_id`, the whole run starts again)", JOBS_FROM));
         }
-        let (run, position) =
-            try_join!(read_run(*forge, &self.repo, self.run_id), self.job_position(*forge))?;
+        let signed_in = when(!has_route && forge.has_password(), forge.html(Route::session()));
+        let (run, position, _) =
+            try_join!(read_run(*forge, &self.repo, self.run_id), self.job_position(*forge), signed_in)?;
         if !has_route && !forge.has_password() {
             let mut failure = server.lacks("rerun with a token", RERUN_FROM);
             failure.message += " Its web page can, if the credential has the account's password.";

@@ -60,8 +60,8 @@ impl WriteTool for DispatchWorkflow {
     }
 
     async fn run(&self, forge: Writer<'_>) -> Result<Verified<Accepted>> {
-        let (server, inputs) = (forge.server().await?, self.text_inputs()?);
-        require_dispatchable(&self.read_workflow(*forge, &server).await?, &inputs)?;
+        let (inputs, (server, yaml)) = (self.text_inputs()?, self.read_workflow(*forge).await?);
+        require_dispatchable(&yaml, &inputs)?;
         let mut body = crate::domain::schema::into_object(json!({"ref": self.reference, "inputs": inputs}));
         if !server.is_gitea() {
             body.insert("return_run_info".into(), true.into());
@@ -89,35 +89,37 @@ impl DispatchWorkflow {
     }
 
     /// An unknown workflow or ref is a 500 on most servers, which would leave the outcome in doubt.
-    async fn read_workflow(&self, forge: Reader<'_>, server: &Server) -> Result<Vec<u8>> {
-        let folders = WORKFLOW_FOLDERS.iter().skip(usize::from(server.is_gitea()));
+    async fn read_workflow(&self, forge: Reader<'_>) -> Result<(Server, Vec<u8>)> {
         let revision = crate::domain::forgejo::actions::short_ref(&self.reference);
-        let found = try_join_all(folders.clone().map(async |folder| {
-            match files::open(forge, &self.repo, &format!("{folder}/{}", self.workflow), Some(&revision), 0)
-                .await
-            {
-                Err(failure) if failure.reason == Reason::NotFound && failure.evidence.is_empty() => Ok(None),
-                opened => opened.map(Some),
+        let files = try_join_all(WORKFLOW_FOLDERS.map(|folder| self.read_file(forge, folder, &revision)));
+        let (server, files) = try_join!(forge.server(), files)?;
+        let mut earlier = Vec::new();
+        for (folder, file) in WORKFLOW_FOLDERS.into_iter().zip(files).skip(usize::from(server.is_gitea())) {
+            match file {
+                Some(yaml) => return try_join_all(earlier).await.map(|_| (server, yaml)),
+                None => earlier.push(self.require_no_folder(forge, folder, &revision)),
             }
-        }));
-        let first = found.await?.into_iter().enumerate().find_map(|(place, blob)| Some((place, blob?)));
-        let (place, mut blob) = first.ok_or_else(|| {
-            let (workflow, reference) = (&self.workflow, &self.reference);
-            Reason::NotFound.because(format!(
-                "{} has no workflow {workflow} at {reference}. Check both names.",
-                self.repo
-            ))
-        })?;
+        }
+        let Self { repo, workflow, reference, .. } = self;
+        Err(Reason::NotFound
+            .because(format!("{repo} has no workflow {workflow} at {reference}. Check both names.")))
+    }
+
+    async fn read_file(&self, forge: Reader<'_>, folder: &str, revision: &str) -> Result<Option<Vec<u8>>> {
+        let path = format!("{folder}/{}", self.workflow);
+        let mut blob = match files::open(forge, &self.repo, &path, Some(revision), 0).await {
+            Err(failure) if failure.reason == Reason::NotFound && failure.evidence.is_empty() => {
+                return Ok(None);
+            }
+            opened => opened?,
+        };
         let mut yaml = Vec::new();
         while yaml.len() < MAX_WORKFLOW_BYTES
             && let Some(piece) = blob.lines.next().await?
         {
             yaml.extend_from_slice(&piece.bytes);
         }
-        drop(blob);
-        try_join_all(folders.take(place).map(|folder| self.require_no_folder(forge, folder, &revision)))
-            .await?;
-        Ok(yaml)
+        Ok(Some(yaml))
     }
 
     async fn require_no_folder(&self, forge: Reader<'_>, folder: &str, revision: &str) -> Result<()> {
