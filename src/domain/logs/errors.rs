@@ -73,7 +73,9 @@ impl ErrorFinder {
         if self.recent.len() == TAIL_LINES {
             self.recent.pop_front();
         }
-        self.recent.push_back((number, line.clone()));
+        // A long line would keep its whole buffer alive.
+        let kept = text.get(..MATCHED_BYTES).map_or_else(|| line.clone(), Bytes::copy_from_slice);
+        self.recent.push_back((number, kept));
     }
 
     fn latest(&self, count: usize) -> Block {
