@@ -191,7 +191,10 @@ async fn a_tree_of_millions() {
             let (page, sha) = (page_number(sent), "b".repeat(40));
             let entries =
                 (0..1000).map(|at| format!(r#"{{"path":"{page}/{at}.rs","mode":"100644","sha":"{sha}"}}"#));
-            let body = format!(r#"{{"total_count":9000000,"tree":[{}]}}"#, Vec::from_iter(entries).join(","));
+            let body = format!(
+                r#"{{"sha":"{sha}","total_count":9000000,"tree":[{}]}}"#,
+                Vec::from_iter(entries).join(",")
+            );
             Fault::Answer(200, Vec::new(), body.into())
         })
     });
