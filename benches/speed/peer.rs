@@ -23,8 +23,6 @@ struct Contender {
 }
 
 pub async fn compare(program: &str, peer: &str, inputs: &mut Inputs) {
-    #[cfg(target_os = "linux")]
-    [program, peer].into_iter().for_each(crate::process::evict);
     let w = World::new(Backend::Real, Via::Library).await;
     seed(&w, inputs).await;
     let (url, file) =

@@ -38,14 +38,6 @@ pub fn run(command: &mut Command) -> (String, Duration) {
     (output, cpu)
 }
 
-/// Drops a program from the page cache. A file that was just written sits there in larger pieces, which count as more memory.
-#[cfg(target_os = "linux")]
-pub fn evict(program: &str) {
-    let file = fs::File::open(program).unwrap();
-    file.sync_all().unwrap();
-    nix::fcntl::posix_fadvise(file, 0, 0, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED).unwrap();
-}
-
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
