@@ -93,6 +93,12 @@ async fn a_download_asks_only_for_what_it_needs_and_knows_the_whole() {
 }
 
 #[tokio::test]
+async fn a_tool_sees_the_operators_settings() {
+    let w = World::on_fake().await.with("WRITES", "write");
+    w.ok("whoami", json!({})).await.has(json!({"writes": "write"}));
+}
+
+#[tokio::test]
 async fn a_line_with_no_end_is_not_read_to_its_end() {
     static KIB_READ: AtomicUsize = AtomicUsize::new(0);
     let w = World::on_fake().await;

@@ -14,7 +14,7 @@ use super::cli::Run;
 use crate::faults::sockets::behind_tls;
 use crate::support::host::{Host, binary, private_folder, write_private};
 use crate::support::loopback::{listen, serve};
-use crate::support::sources::project_path;
+use crate::support::sources::assert_generated;
 use crate::support::*;
 
 scenarios!([stdio, real]:
@@ -266,14 +266,9 @@ async fn completions_cover_commands_tools_and_their_flags() {
 }
 
 #[test]
-fn the_host_examples_are_current() {
+fn each_host_example_is_current() {
     for (name, example) in hosts::examples() {
-        let path = project_path(&format!("config/hosts/{name}"));
-        if std::env::var_os("UPDATE_DOCS").is_some_and(|value| value == "1") {
-            fs::write(&path, &example).unwrap();
-        }
-        let is_current = fs::read_to_string(path).is_ok_and(|file| file == example);
-        assert!(is_current, "config/hosts/{name} is out of date: run `UPDATE_DOCS=1 cargo test are_current`");
+        assert_generated(&format!("config/hosts/{name}"), &example);
         let wants_text = ["claude-code.json", "codex.toml", "vscode.json"].contains(&name.as_str());
         assert!(
             example.contains("VBCDX_FORGEJO_OUTPUT") == wants_text && !example.contains("${"),
