@@ -93,7 +93,7 @@ fn unquote(written: &str, comments: Comments) -> Result<Cow<'_, str>, &'static s
     Ok(value)
 }
 
-fn uncommented(text: &str, comments: Comments) -> &str {
+pub fn uncommented(text: &str, comments: Comments) -> &str {
     let start = [" #", "\t#"].into_iter().filter_map(|mark| text.find(mark)).min();
     start
         .filter(|_| comments == Comments::Trailing)

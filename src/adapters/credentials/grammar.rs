@@ -26,12 +26,15 @@ struct Keys {
 
 impl Keys {
     fn keep(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
+        // No user name or token has a blank before a `#`. A password may.
+        let uncommented = assignments::uncommented(value, Comments::Trailing);
+        let value = if name == "USER" { uncommented } else { value };
         let given = Some(value).filter(|value| !value.trim().is_empty());
         match name {
             "ROLE" => {}
             "USER" => self.user = assignments::require_utf8(value).map(|()| given.map(Into::into))?,
             "PASSWORD" => self.password = assignments::require_utf8(value).map(|()| given.map(Into::into))?,
-            "TOKEN" if value.contains(" #") => {
+            "TOKEN" if uncommented != value.trim() => {
                 return Err("a comment follows the token; put it on a line of its own");
             }
             "TOKEN" if given.is_some_and(|token| !is_token(token)) => {
@@ -96,8 +99,18 @@ mod tests {
 
     #[test]
     fn a_comment_after_a_token_is_named_and_not_sent() {
-        let error = parse(b"VBCDX_AGENTS_USER=alice\nVBCDX_AGENTS_TOKEN=abc # expires in May").unwrap_err();
-        assert!(error.message.starts_with("line 2: a comment follows"), "{error}");
+        for blank in [' ', '\t'] {
+            let file = format!("VBCDX_AGENTS_USER=alice\nVBCDX_AGENTS_TOKEN=abc{blank}# expires in May");
+            let error = parse(file.as_bytes()).unwrap_err();
+            assert!(error.message.starts_with("line 2: a comment follows"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_comment_after_a_user_is_no_part_of_the_name() {
+        let credential = parse(b"VBCDX_AGENTS_USER=alice  # checked\nVBCDX_AGENTS_PASSWORD=a #b").unwrap();
+        let Auth::Basic { user, password } = credential.first else { panic!("no password") };
+        assert_eq!((user.as_str(), password.expose_secret()), ("alice", "a #b"));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls::{Error, ServerConfig};
 
-use super::{certificates, pem_fault, provider};
+use super::{certificates, pem_fault, pem_text, provider};
 
 /// A certificate and its key, read again when their files change, so a renewal needs no restart.
 #[derive(Debug)]
@@ -63,7 +63,9 @@ fn stamps(files: &[PathBuf; 2]) -> Stamps {
 
 fn read([certificate, key]: &[PathBuf; 2]) -> Result<Arc<CertifiedKey>, String> {
     let chain = certificates(certificate)?;
-    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| pem_fault("private key", &error))?;
+    let key = pem_text(key)
+        .and_then(|text| PrivateKeyDer::from_pem_slice(text.as_bytes()))
+        .map_err(|error| pem_fault("private key", &error))?;
     let pair = CertifiedKey::from_der(chain, key, &provider());
     pair.map(Arc::new).map_err(|error| format!("the key does not go with the certificate ({error})"))
 }

@@ -3,6 +3,7 @@
 mod identity;
 mod pin;
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -53,15 +54,46 @@ pub fn sending_once(mut config: ClientConfig) -> reqwest::ClientBuilder {
 
 /// The certificates of a PEM file. The error names neither the path nor any content.
 pub fn certificates(path: impl AsRef<Path>) -> Result<Vec<CertificateDer<'static>>, String> {
-    CertificateDer::pem_file_iter(path)
-        .and_then(Iterator::collect)
+    pem_text(path)
+        .and_then(|text| CertificateDer::pem_slice_iter(text.as_bytes()).collect())
         .and_then(|all: Vec<_>| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
         .map_err(|error| pem_fault("certificate", &error))
+}
+
+/// The parser silently passes over a section that does not start its line, as after a byte order mark, or in files
+/// that were joined with no line break between them.
+fn pem_text(path: impl AsRef<Path>) -> Result<String, pem::Error> {
+    let bytes = fs::read(path).map_err(pem::Error::Io)?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .replace('\u{feff}', "")
+        .replace("----------BEGIN ", "-----\n-----BEGIN "))
 }
 
 fn pem_fault(wanted: &str, error: &pem::Error) -> String {
     match error {
         pem::Error::Io(error) => format!("the {wanted} file cannot be read ({})", error.kind()),
         _ => format!("the file holds no PEM {wanted}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_certificate_of_a_bundle_is_read_however_it_was_saved() {
+        let [a, b] = ["AQID", "BAUG"]
+            .map(|der| format!("-----BEGIN CERTIFICATE-----\r\n{der}\r\n-----END CERTIFICATE-----"));
+        for bundle in
+            [format!("\u{feff}{a}\r\n\u{feff}{b}\r\n"), format!("{a}{b}"), format!("{a}\u{feff}{b}")]
+        {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, &bundle).unwrap();
+            assert_eq!(
+                certificates(&file).unwrap(),
+                [vec![1, 2, 3].into(), vec![4, 5, 6].into()],
+                "{bundle}"
+            );
+        }
     }
 }
