@@ -4,7 +4,7 @@ mod errors;
 mod signs;
 mod source;
 
-use anstream::adapter::strip_bytes;
+use anstream::adapter::strip_str;
 use bytes::Bytes;
 
 pub use self::errors::{ErrorFinder, Finding};
@@ -43,7 +43,10 @@ fn clean(Piece { mut bytes, starts_line }: Piece, mask: impl FnOnce(&mut [u8])) 
     if memchr::memchr2(ESCAPE, b'\r', &bytes).is_none() {
         return Piece { bytes, starts_line };
     }
-    let mut plain = strip_bytes(&bytes).into_vec();
+    // Given bytes of another encoding, the library would take the next escape for the rest of a character.
+    let runs =
+        bytes.utf8_chunks().flat_map(|run| strip_str(run.valid()).map(str::as_bytes).chain([run.invalid()]));
+    let mut plain = runs.collect::<Vec<_>>().concat();
     mask(&mut plain);
     // A progress bar draws over itself, and only its last state was ever seen.
     let mut drawn = plain.split(|byte| b"\r\n".contains(byte));
@@ -57,7 +60,8 @@ pub fn shorten(line: &[u8], from: usize, most: usize) -> String {
     let rest = line.trim_ascii_end().get(from..).unwrap_or_default();
     let kept = String::from_utf8_lossy(rest.get(..most).unwrap_or(rest));
     let mark = |is_cut| if is_cut { "…" } else { "" };
-    let kept = if from > 0 || rest.len() > most { kept.trim_matches('\u{FFFD}') } else { &kept };
+    let kept = if from > 0 { kept.trim_start_matches('\u{FFFD}') } else { &kept };
+    let kept = if rest.len() > most { kept.trim_end_matches('\u{FFFD}') } else { kept };
     [mark(from > 0), kept, mark(rest.len() > most)].concat()
 }
 
@@ -82,7 +86,19 @@ mod tests {
     }
 
     #[test]
+    fn a_colour_after_a_byte_of_another_encoding_goes_too() {
+        let bytes = Bytes::from_static(b"\x1b[1mcaf\xe9\x1b[0m \xd2\x1b]0;title\x07 \xa3\n");
+        assert_eq!(clean(Piece { bytes, starts_line: true }, |_| {}).bytes, &b"caf\xe9 \xd2 \xa3\n"[..]);
+    }
+
+    #[test]
     fn a_cut_never_leaves_half_a_character() {
         assert_eq!(shorten("ééé\n".as_bytes(), 1, 4), "…é…");
+    }
+
+    #[test]
+    fn an_end_that_is_not_cut_loses_nothing() {
+        assert_eq!(shorten(b"\xc9chec total", 0, 5), "\u{FFFD}chec…");
+        assert_eq!(shorten(b"un caf\xe9", 3, 9), "…caf\u{FFFD}");
     }
 }

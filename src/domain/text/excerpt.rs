@@ -98,7 +98,8 @@ impl Excerpter {
             }
             let mut end = (shown.len() as u64 * self.room as u64 / cost as u64) as usize;
             let is_inside_character = |at: usize| shown.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
-            end -= (0..3).take_while(|back| is_inside_character(end.saturating_sub(*back))).count().min(end);
+            // With no start of a character in reach, these are stray bytes, and any place between them will do.
+            end = (end.saturating_sub(3)..=end).rfind(|at| !is_inside_character(*at)).unwrap_or(end);
             shown = shown.get(..end).unwrap_or_default();
             if let Some(newline) = memchr::memrchr(b'\n', shown).filter(|newline| *newline >= end / 2) {
                 shown = shown.get(..=newline).unwrap_or_default();

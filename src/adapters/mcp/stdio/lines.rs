@@ -75,6 +75,7 @@ fn unmarked(line: &[u8]) -> &[u8] {
 
 /// Nearly every message is a call, which the SDK would copy three times and try as its fourteenth guess.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct ToolCall {
     #[serde(rename = "jsonrpc")]
     _version: JsonRpcVersion2_0,
@@ -102,8 +103,10 @@ fn parse(line: &[u8]) -> Line {
     if has_too_many_values(line) {
         return invalid(TOO_MANY_VALUES);
     }
-    // Serde would also read a list as a struct.
-    if let (Some(b'{'), Ok(call)) = (line.first(), serde_json::from_slice::<ToolCall>(line)) {
+    // Serde would also read a list as a struct, and pass over bad bytes in a field that it does not know.
+    if let (Some(b'{'), Ok(Ok(call))) =
+        (line.first(), str::from_utf8(line).map(serde_json::from_str::<ToolCall>))
+    {
         return Line::Message(Box::new(call.into()));
     }
     if let Ok(message) = serde_json::from_slice(line) {
@@ -145,6 +148,18 @@ mod tests {
             describe(&input, usize::MAX),
             ["-32700 None", "blank", "-32600 Some(\"7\")", "-32600 None", "-32600 None", "message"]
         );
+    }
+
+    #[test]
+    fn a_call_that_is_not_utf8_is_not_run() {
+        let call = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"a\",\"b\":\"\xf7\"}}";
+        assert_eq!(describe(call, usize::MAX), ["-32700 None"]);
+    }
+
+    #[test]
+    fn a_call_that_is_also_a_reply_is_not_run() {
+        let call = br#"{"jsonrpc":"2.0","method":"tools/call","params":{"name":"a"},"id":7,"result":{}}"#;
+        assert_eq!(describe(call, usize::MAX), ["-32600 Some(\"7\")"]);
     }
 
     #[test]
