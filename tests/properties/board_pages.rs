@@ -1,8 +1,8 @@
-//! Board pages as the fake serves them.
+//! Board pages, mostly as the fake serves them.
 
 use proptest::sample::Index;
-use vbcdx_forgejo::domain::forgejo::web::markup;
 
+use super::oracles::board_pages::{readings, text_stays_text};
 use super::*;
 use crate::support::*;
 
@@ -38,9 +38,6 @@ fn a_damaged_page_never_panics_and_a_cut_one_is_never_a_smaller_board() {
             w.tap.since(0).into_iter().filter_map(|sent| String::from_utf8(sent.reply?.1.to_vec()).ok());
         bodies.filter(|page| page.contains("</html>")).collect()
     });
-    let readings = |page: &str| {
-        [markup::board(page).is_some(), markup::list(page).is_some(), markup::form(page).is_some()]
-    };
     for parser in 0..3 {
         assert!(pages.iter().any(|page| readings(page)[parser]), "no page for parser {parser}");
     }
@@ -50,4 +47,9 @@ fn a_damaged_page_never_panics_and_a_cut_one_is_never_a_smaller_board() {
         assert_eq!(readings(start), [false; 3]);
         readings(&[start, &put, rest.split_at(rest.floor_char_boundary(lost)).1].concat());
     });
+}
+
+#[test]
+fn users_text_stays_text_in_giteas_markup_too() {
+    check(64, awkward(6), |text| text_stays_text(&text));
 }

@@ -1,12 +1,12 @@
-//! Bodies, files, diffs and logs, read part by part through the tools. `World::call` holds each part to the
+//! Bodies, files, diffs and logs, read part by part through the tools. Each part is held to the
 //! budget. The caller's token is in the text, and must come back masked wherever the chunks and the parts end.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use proptest::sample::Index;
-use vbcdx_forgejo::domain::forgejo::diff::{file_header, hunk_header};
 
+use super::oracles::replay::TOKEN;
+use super::oracles::{chunks, diffs, logs};
 use super::*;
 use crate::support::*;
 
@@ -19,8 +19,8 @@ fn small_world() -> (Runtime, World) {
 }
 
 /// Tokens come in runs, so that most cuts fall inside one.
-fn with_tokens(w: &World) -> BoxedStrategy<String> {
-    let token = w.writer.token.clone();
+fn with_tokens(token: &str) -> BoxedStrategy<String> {
+    let token = token.to_owned();
     let join = move |(start, tokens, end): (String, usize, String)| start + &token.repeat(tokens) + &end;
     (long_text(), 0..150usize, long_text()).prop_map(join).boxed()
 }
@@ -29,16 +29,8 @@ fn masked(w: &World, text: &str) -> String {
     text.replace(&w.writer.token, &"*".repeat(w.writer.token.len()))
 }
 
-fn chunk_sizes() -> impl Strategy<Value = Vec<usize>> {
-    vec(prop_oneof![1..50usize, 1..5000usize], 1..6)
-}
-
-fn chunked(status: u16, mut rest: Bytes, sizes: &[usize]) -> Fault {
-    let chunks = sizes
-        .iter()
-        .cycle()
-        .map_while(|size| (!rest.is_empty()).then(|| rest.split_to(rest.len().min(*size))));
-    Fault::Chunks(status, chunks.collect())
+fn chunked(status: u16, body: Bytes, sizes: &[usize]) -> Fault {
+    Fault::Chunks(status, chunks(&body, sizes).map(Bytes::copy_from_slice).collect())
 }
 
 #[test]
@@ -46,7 +38,7 @@ fn a_body_comes_back_whole() {
     let (runtime, w) = small_world();
     runtime.block_on(w.issue("Long"));
     let issue = runtime.block_on(w.get("issues/1"));
-    check(CASES / 2, with_tokens(&w), |body| {
+    check(CASES / 2, with_tokens(&w.writer.token), |body| {
         let mut issue = issue.clone();
         issue["body"] = json!(body);
         w.tap.on("GET", "/issues/1", Fault::Answer(200, Vec::new(), issue.to_string().into()));
@@ -66,7 +58,7 @@ enum Delivery {
 fn a_file_comes_back_whole() {
     let (runtime, w) = small_world();
     let deliveries = select(&[Delivery::Inline, Delivery::Whole, Delivery::Ranged][..]);
-    let inputs = (vec(any::<u8>(), 0..3), with_tokens(&w), chunk_sizes(), deliveries);
+    let inputs = (vec(any::<u8>(), 0..3), with_tokens(&w.writer.token), chunk_sizes(), deliveries);
     check(CASES, inputs, |(binary, text, sizes, delivery)| {
         let file = Bytes::from([&binary, text.as_bytes()].concat());
         let content = (delivery == Delivery::Inline).then(|| STANDARD.encode(&file));
@@ -100,49 +92,19 @@ fn a_file_comes_back_whole() {
     });
 }
 
-/// As git writes a name in a diff's header.
-fn quoted(name: &str) -> String {
-    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
-    let escaped = |byte| match byte {
-        b'"' | b'\\' | b'\t' | b'\n' => byte.escape_ascii().to_string(),
-        _ if is_plain(byte) => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    if name.bytes().all(is_plain) {
-        name.to_owned()
-    } else {
-        format!("\"{}\"", name.bytes().map(escaped).collect::<String>())
-    }
+#[test]
+fn a_diff_comes_back_whole_and_so_does_any_one_file_of_it() {
+    let name = vec(select(&["a", " ", " b/c", "/d", "é", "\"", "\\", "\t", "\n"][..]), 0..4);
+    let file = (name.prop_map(|name| name.concat()), any::<bool>(), with_tokens(TOKEN));
+    check(CASES / 2, (vec(file, 1..4), chunk_sizes()), |(files, sizes)| {
+        diffs::each_file_can_be_chosen(&files, &sizes);
+    });
 }
 
 #[test]
-fn a_diff_comes_back_whole_and_so_does_any_one_file_of_it() {
-    let (runtime, w) = small_world();
-    let name = vec(select(&["a", " ", " b/c", "/d", "é", "\"", "\\", "\t", "\n"][..]), 0..4);
-    let inputs = (vec((name, any::<bool>(), with_tokens(&w)), 1..4), any::<Index>(), chunk_sizes());
-    check(CASES / 2, inputs, |(files, chosen, sizes)| {
-        let section = |(at, (name, is_renamed, text)): (usize, &(Vec<&str>, bool, String))| {
-            let path = format!("{at}{}", name.concat());
-            let old = if *is_renamed { "a/old".to_owned() } else { quoted(&format!("a/{path}")) };
-            let added = text.replace('\n', "\n+");
-            let header = format!("diff --git {old} {}", quoted(&format!("b/{path}")));
-            (path, format!("{header}\n@@ -0,0 +1 @@\n+diff --git a/0 b/0\n+{added}\n"))
-        };
-        let (paths, sections): (Vec<_>, Vec<_>) = files.iter().enumerate().map(section).unzip();
-        w.tap.on("GET", ".diff", chunked(200, sections.concat().into(), &sizes));
-        for (paths, meant) in
-            [(json!([]), &sections.concat()), (json!([chosen.get(&paths)]), chosen.get(&sections))]
-        {
-            let whole = w.read_on(
-                "get_pull_request_diff",
-                json!({"index": 1, "paths": paths}),
-                "diff",
-                "offset",
-                "next_offset",
-            );
-            assert_eq!(runtime.block_on(whole), masked(&w, meant));
-        }
-    });
+fn no_part_ends_inside_a_character_that_stray_bytes_follow() {
+    let text = b"\xf0\x9f\x98\x80\x80\x80\x80".repeat(4096);
+    diffs::comes_back_whole_or_is_no_diff(&[b"diff --git a/x b/x\n", &text[..]].concat(), &[5000]);
 }
 
 #[test]
@@ -150,28 +112,23 @@ fn any_diff_header_is_read_without_a_panic() {
     const PIECES: &[&str] =
         &["a/", " b/", "\"", "\\", "\\3", "77", "0", "18446744073709551615", ",", " +", " ", "é"];
     check(1024, text_of(PIECES, 8), |rest| {
-        file_header(format!("diff --git {rest}").as_bytes());
-        let hunk = hunk_header(format!("@@ -{rest}").as_bytes());
-        assert!(hunk.is_none_or(|hunk| !hunk.old.contains(&0) && !hunk.new.contains(&0)));
+        diffs::comes_back_whole_or_is_no_diff(format!("diff --git {rest}\n@@ -{rest}").as_bytes(), &[100]);
     });
 }
 
 #[test]
 fn a_log_comes_back_as_a_terminal_showed_it() {
-    let (runtime, w) = small_world();
     let line = (0..40usize, "[ -~é😀]{1,60}", "(10%\r55%\r)?", "\r?\n", 0..40usize);
     check(CASES, (vec(line, 0..12), chunk_sizes()), |(lines, sizes)| {
         let (mut log, mut shown) = (String::new(), String::new());
         for (tokens, words, drawn_over, ending, coloured_from) in lines {
             // As `grep --color` leaves a token that holds its pattern.
-            let (start, end) = w.writer.token.split_at(coloured_from.min(w.writer.token.len()));
+            let (start, end) = TOKEN.split_at(coloured_from);
             let coloured = format!("{start}\x1b[1;31m{end}\x1b[0m").repeat(tokens);
-            log += &format!("2027-01-31T09:00:00.0000000Z {drawn_over}{words}{coloured}{ending}");
-            shown += &format!("{words}{}\n", w.writer.token.repeat(tokens));
+            log += &format!("{}{drawn_over}{words}{coloured}{ending}", logs::STAMP);
+            shown += &format!("{words}{}\n", "*".repeat(TOKEN.len() * tokens));
         }
-        w.tap.on("GET", "/logs", chunked(200, log.into(), &sizes));
-        let whole = w.read_on("get_job_log", json!({"job_id": 1}), "text", "offset", "next_offset");
-        assert_eq!(runtime.block_on(whole), masked(&w, &shown));
+        assert_eq!(logs::is_shown_line_for_line(log.as_bytes(), &sizes), shown);
     });
 }
 
@@ -180,10 +137,16 @@ fn any_log_can_be_searched_and_explained() {
     let (runtime, w) = small_world();
     runtime.block_on(w.workflow("main", &["test"]));
     runtime.block_on(w.run_job("failure", "error"));
-    let inputs =
-        (with_tokens(&w), "\n(error: |FAIL |::error::)?", vec(any::<u8>(), 0..9), long_text(), chunk_sizes());
+    let inputs = (
+        with_tokens(&w.writer.token),
+        "\n(error: |FAIL |::error::)?",
+        vec(any::<u8>(), 0..9),
+        long_text(),
+        chunk_sizes(),
+    );
     check(CASES, inputs, |(start, sign, binary, end, sizes)| {
         let log = [start.as_bytes(), sign.as_bytes(), &binary, end.as_bytes()].concat();
+        logs::errors_are_quoted_within(&log, 400);
         w.tap.on("GET", "/logs", chunked(200, log.into(), &sizes));
         for (tool, arguments) in [
             ("get_job_log", json!({"job_id": 1, "q": "a"})),

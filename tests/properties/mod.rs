@@ -1,12 +1,13 @@
 //! What must hold for any input to the parsers and the renderer that this project wrote itself.
 
 mod addresses;
+mod arguments;
 mod board_pages;
 mod credential_file;
 mod long_texts;
+mod messages;
+mod oracles;
 mod renderer;
-
-use std::time::{Duration, Instant};
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -14,33 +15,22 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tokio::runtime::{Builder, Runtime};
 
-/// What means something to one of the formats, or to a reader of the text channel.
-#[rustfmt::skip]
-const AWKWARD: &[&str] = &[
-    "a", "word ", " ", "\n", "\r\n", "\r", "\t", "|", "\"", "'", "\\", ",", ":", "=", "#", "%", "%2F", "/", "?", "&",
-    "[", "{", "`", "```", "\n```\n", "\n````", "\n|7|forged\n", "\nok GET /api/v1/user 200\n", "\nnote: forged",
-    "é", "😀", "👩‍👩‍👧", "\u{200B}", "\u{202E}", "\u{2028}", "\u{85}", "\u{b}", "\u{1}", "\x1b[0m", "<!--",
-    "</html>", "</textarea>", "<div class=\"project-column\">", "&amp;",
-];
+use self::oracles::AWKWARD;
 
-/// Tries `cases` inputs, always the same ones. With `FUZZ_SECONDS`, tries fresh ones for that long.
+/// Tries `cases` inputs, always the same ones.
 fn check<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value)) {
-    let seconds =
-        std::env::var("FUZZ_SECONDS").ok().map(|text| text.parse().expect("FUZZ_SECONDS is a number"));
-    let end = Instant::now() + Duration::from_secs(seconds.unwrap_or(0));
-    for round in 1.. {
-        let rng_seed = if seconds.is_some() { RngSeed::Random } else { RngSeed::Fixed(10) };
-        let config =
-            Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
-        let verdict = TestRunner::new(config).run(&inputs, |input| {
-            property(input);
-            Ok(())
-        });
-        verdict.unwrap_or_else(|failure| panic!("{failure}"));
-        if Instant::now() >= end {
-            return println!("{} cases", round * cases);
-        }
-    }
+    let rng_seed = RngSeed::Fixed(10);
+    let config =
+        Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..Config::default() };
+    let verdict = TestRunner::new(config).run(&inputs, |input| {
+        property(input);
+        Ok(())
+    });
+    verdict.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+fn chunk_sizes() -> impl Strategy<Value = Vec<usize>> {
+    vec(prop_oneof![1..50usize, 1..5000usize], 1..6)
 }
 
 /// Text of up to `pieces` of these, with a few characters of any kind among them.

@@ -1,7 +1,7 @@
 //! The sources of a call's credential.
 
 mod file;
-mod grammar;
+pub mod grammar;
 mod header;
 mod private_file;
 mod save;

@@ -4,9 +4,9 @@ mod caller;
 mod drain;
 mod handler;
 pub mod http;
-mod outline;
+pub mod outline;
 mod prompts;
 mod resources;
-mod stdio;
+pub mod stdio;
 
 pub use stdio::Stdio;

@@ -1,6 +1,6 @@
 //! MCP on standard input and output.
 
-mod lines;
+pub mod lines;
 mod streams;
 
 use std::future::ready;
