@@ -4,7 +4,8 @@ use super::*;
 use crate::support::workbench::Workbench;
 
 /// A result repeats these whether or not they were obeyed, and a new watch always has a new id.
-const ECHOES: [&str; 5] = ["page", "limit", "offset", "body_offset", "watch_id"];
+const ECHOES: [&str; 7] =
+    ["page", "limit", "offset", "body_offset", "description_offset", "message_offset", "watch_id"];
 
 struct Effect {
     /// A write that was reached, or a read that succeeded.

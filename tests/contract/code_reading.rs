@@ -151,5 +151,7 @@ async fn lists_and_reads_commits(w: World) {
     let part = w.ok("get_commit", json!({"ref": second, "include": ["diff"], "paths": ["src"]})).await;
     part.has(json!({"files": [{"filename": "src/lib.rs"}], "truncated": false})).says("+fn ignite() {}");
     assert!(!part.text.contains("new.txt"), "{part}");
+    let root = w.ok("get_commit", json!({"ref": first, "include": ["diff"]})).await;
+    assert!(string(&root.has(json!({"parents": []}))["diff"]).starts_with("diff --git "), "{root}");
     w.ok("get_commit", json!({"ref": "fix/a#1+b"})).await.has(json!({"sha": third}));
 }

@@ -3,6 +3,7 @@ use crate::support::*;
 scenarios!(
     a_page_says_whether_more_follows,
     a_cut_body_reads_on_and_has_a_hash_only_at_its_end,
+    a_cut_description_or_message_reads_on,
     long_bodies_in_a_list_lose_no_row,
 );
 scenarios!(
@@ -97,6 +98,55 @@ async fn a_cut_body_reads_on_and_has_a_hash_only_at_its_end(w: World) {
     }
     let end = w.ok("get_comment", json!({"id": id, "body_offset": body.len() - 2})).await;
     end.has(json!({"body": "\r\n", "body_sha256": sha256(&body)}));
+}
+
+async fn a_cut_description_or_message_reads_on(w: World) {
+    let text = "🚀".repeat(2000);
+    let sha = w.commit("main", &[("a.txt", "a")]).await;
+    w.patch(&format!("/repos/{}", w.slug()), json!({"description": text})).await;
+    let files = json!([{"path": "b.txt", "content": "b"}]);
+    w.ok("commit_files", json!({"branch": "main", "message": text, "files": files})).await;
+    let board = w.ok("create_project", json!({"title": "Plan", "description": text})).await["id"].clone();
+    let small = w.with("MAX_RESULT_BYTES", 4096);
+
+    for (tool, arguments, field) in [
+        ("get_commit", json!({"ref": "main"}), "message"),
+        ("get_repository", json!({}), "description"),
+        ("get_project", json!({"project_id": board}), "description"),
+    ] {
+        let (offset, next) = (format!("{field}_offset"), format!("{field}_next_offset"));
+        small.ok(tool, arguments.clone()).await.has(json!({format!("{field}_truncated"): true}));
+        assert!(small.read_on(tool, arguments, field, &offset, &next).await == text, "{tool}");
+    }
+
+    for (tool, mut arguments, path, name) in [
+        ("list_milestones", json!({}), "milestones", "title"),
+        ("list_labels", json!({}), "labels", "name"),
+        ("list_commit_statuses", json!({"sha": sha}), &format!("statuses/{sha}"), "context"),
+    ] {
+        for (title, description) in [("a", "Short"), ("b", &text), ("c", "Short")] {
+            let mut item = json!({name: title, "description": description});
+            match name {
+                "name" => item["color"] = json!("#cc0000"),
+                "context" => item["state"] = json!("success"),
+                _ => {}
+            }
+            w.post(path, item).await;
+        }
+        let mut row = small.ok(tool, arguments.clone()).await["items"][1].clone();
+        let mut whole = string(&row["description"]);
+        arguments["description_offset"] = row["description_next_offset"].clone();
+        small.refused(tool, arguments.clone(), "validation_failed").await.says("`id`");
+        arguments["id"] = row["id"].clone();
+        while !arguments["description_offset"].is_null() {
+            row = small.ok(tool, arguments.clone()).await.has(json!({"count": 1}))["items"][0].clone();
+            whole += &string(&row["description"]);
+            arguments["description_offset"] = row["description_next_offset"].clone();
+        }
+        assert!(whole == text, "{tool} gave {} bytes of {}", whole.len(), text.len());
+        arguments["id"] = json!(999_999);
+        small.failed(tool, arguments, "not_found").await;
+    }
 }
 
 async fn long_bodies_in_a_list_lose_no_row(w: World) {

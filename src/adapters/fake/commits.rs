@@ -134,7 +134,13 @@ fn get(state: &mut State, call: &Call) -> Outcome {
 
 fn diff(state: &mut State, call: &Call) -> Outcome {
     let commit = state.commit_at(call.repo, Some(call.param("ref")))?;
-    Ok(Reply::raw(200, TEXT, unified(commit.parent_tree(), &commit.tree)))
+    // A first commit is given as `git show` prints it.
+    let heading = commit.parents.is_empty().then(|| {
+        let message: String = commit.message.lines().map(|line| format!("    {line}\n")).collect();
+        format!("commit {}\nAuthor: {}\n\n{message}\n", commit.sha, state.login(commit.author))
+    });
+    let changes = unified(commit.parent_tree(), &commit.tree);
+    Ok(Reply::raw(200, TEXT, [heading.unwrap_or_default().as_bytes(), changes.as_ref()].concat()))
 }
 
 fn compare(state: &mut State, call: &Call) -> Outcome {

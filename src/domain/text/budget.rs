@@ -13,7 +13,8 @@ const SHORTEST_CUT: usize = 300;
 /// The last resort of a result that must be given whatever its size. A SHA is still whole.
 const DESPERATE_CUT: usize = 64;
 const CUT_NOTE: &str = "Text marked `_truncated` is cut and must not be saved back. For the rest of a body, \
-                        get that one item with `body_offset` set to its `body_next_offset`.";
+                        get that one item with `body_offset` set to its `body_next_offset`; likewise a \
+                        description or message.";
 const ROWS_NOTE: &str = "Not every row fits in one result: read on from `next_offset` or `next_page`.";
 
 struct Budget {
@@ -90,9 +91,9 @@ fn cut(value: &Value, length: usize, was_cut: &mut bool) -> Value {
             Value::String(text) if text.len() > length && !is_raw(name) => {
                 let kept = text.get(..text.floor_char_boundary(length)).unwrap_or_default();
                 marks.insert(format!("{name}_truncated"), true.into());
-                if name == "body" {
-                    let start = fields.get("body_offset").and_then(Value::as_u64).unwrap_or(0);
-                    marks.insert("body_next_offset".into(), (start + kept.len() as u64).into());
+                if matches!(name.as_str(), "body" | "description" | "message") {
+                    let start = fields.get(&format!("{name}_offset")).and_then(Value::as_u64).unwrap_or(0);
+                    marks.insert(format!("{name}_next_offset"), (start + kept.len() as u64).into());
                 }
                 kept.into()
             }

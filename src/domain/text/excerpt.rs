@@ -120,6 +120,25 @@ fn shown_size(bytes: &[u8]) -> usize {
     text_size + escapes.max(2 * fence_length(bytes))
 }
 
+/// Drops what `text` has before the argument `{field}_offset`, and gives where it then begins, unless at its start.
+pub fn skip_to(
+    forge: Reader<'_>,
+    field: &str,
+    text: &mut String,
+    offset: Option<usize>,
+) -> Result<Option<usize>> {
+    let Some(offset) = offset.filter(|offset| *offset > 0) else { return Ok(None) };
+    if offset > text.len() {
+        let rule = format!("is past the {field}'s end, which is at {}", text.len());
+        return Err(invalid(&format!("{field}_offset"), &rule));
+    }
+    forge.secrets().mask(text);
+    let offset = text.floor_char_boundary(offset);
+    text.drain(..offset);
+    forge.note(format!("This is a later part of the {field}: do not save it back as the whole."));
+    Ok(Some(offset))
+}
+
 /// An item of which only part of the body may be shown.
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
@@ -139,19 +158,7 @@ impl<T> Partial<T> {
         body: impl FnOnce(&mut T) -> &mut String,
         offset: Option<usize>,
     ) -> Result<Self> {
-        let (body, mut body_offset) = (body(&mut item), offset.filter(|offset| *offset > 0));
-        if let Some(offset) = &mut body_offset {
-            if *offset > body.len() {
-                return Err(invalid(
-                    "body_offset",
-                    &format!("is past the body's end, which is at {}", body.len()),
-                ));
-            }
-            forge.secrets().mask(body);
-            *offset = body.floor_char_boundary(*offset);
-            body.drain(..*offset);
-            forge.note("This is a later part of the body: do not save it back as the whole.");
-        }
+        let body_offset = skip_to(forge, "body", body(&mut item), offset)?;
         Ok(Self { item, body_offset, body_truncated: None, body_next_offset: None })
     }
 

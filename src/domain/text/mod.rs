@@ -9,7 +9,7 @@ mod secrets;
 mod table;
 
 pub use budget::least_bytes;
-pub use excerpt::{Excerpt, Excerpter, Partial};
+pub use excerpt::{Excerpt, Excerpter, Partial, skip_to};
 pub use hidden::escape as escape_hidden;
 pub use secrets::Secrets;
 

@@ -96,7 +96,7 @@ pub async fn read_diff(
 ) -> Result<Diff> {
     let mut excerpter = Excerpter::new(forge, offset, beside + NOTE_BYTES);
     let (mut unmatched, mut seen, mut wanted) = (paths.to_vec(), Vec::new(), false);
-    let mut sections = Sections::of(lines);
+    let (mut sections, mut is_from_git) = (Sections::of(lines), false);
     while !excerpter.is_full()
         && let Some((piece, file)) = sections.next().await?
     {
@@ -105,8 +105,10 @@ pub async fn read_diff(
             unmatched.retain(|path| !file.is_within(path));
             seen.extend((seen.len() < PATHS_REMEMBERED).then_some(file.new));
         }
+        // A first commit's files come after a heading with its author and its message, indented.
+        is_from_git = is_from_git || !seen.is_empty() || piece.bytes.starts_with(b"commit ");
         Reason::UnexpectedResponse
-            .unless(!seen.is_empty(), || "The reply is not a diff. Check VBCDX_FORGEJO_URL.")?;
+            .unless(is_from_git, || "The reply is not a diff. Check VBCDX_FORGEJO_URL.")?;
         if wanted {
             excerpter.push(&piece.bytes);
         }

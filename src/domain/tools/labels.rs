@@ -1,5 +1,6 @@
 //! Labels and milestones.
 
+use super::descriptions::{Described, Rows};
 use super::issue_fields::{has_exactly, label_set};
 use super::lookup::Labels;
 use super::prelude::*;
@@ -14,19 +15,23 @@ struct ListLabels {
     #[serde(flatten)]
     repo: Repo,
     #[serde(flatten)]
-    paging: Paging,
+    rows: Rows,
 }
 
 impl ReadTool for ListLabels {
     const SPEC: Spec = Spec::new("list_labels", Toolset::Core, &[READ_ISSUE]);
-    type Output = Page<Label>;
+    type Output = Page<Described<Label>>;
 
     fn route(&self) -> Route {
         self.repo.at("labels")
     }
 
-    async fn run(&self, forge: Reader<'_>) -> Result<Page<Label>> {
-        Ok(self.paging.slice(Labels::read(forge, &self.repo).await?.iter().cloned().collect()))
+    fn validate(&self) -> Result<()> {
+        self.rows.validate()
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<Self::Output> {
+        self.rows.slice(forge, Labels::read(forge, &self.repo).await?.iter().cloned().collect())
     }
 }
 
@@ -88,18 +93,22 @@ struct ListMilestones {
     #[serde(default)]
     state: StateFilter,
     #[serde(flatten)]
-    paging: Paging,
+    rows: Rows,
 }
 
 impl ReadTool for ListMilestones {
     const SPEC: Spec = Spec::new("list_milestones", Toolset::Core, &[READ_ISSUE]);
-    type Output = Page<Milestone>;
+    type Output = Page<Described<Milestone>>;
 
     fn route(&self) -> Route {
         self.repo.at("milestones").query("state", self.state)
     }
 
-    async fn run(&self, forge: Reader<'_>) -> Result<Page<Milestone>> {
-        forge.page(self.route(), self.paging).await
+    fn validate(&self) -> Result<()> {
+        self.rows.validate()
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<Self::Output> {
+        self.rows.read(forge, self.route()).await
     }
 }

@@ -1,5 +1,6 @@
 //! Who the caller is, repositories and branches.
 
+use super::descriptions::Described;
 use super::prelude::*;
 use crate::domain::forgejo::Server;
 use crate::domain::policy::Target;
@@ -85,18 +86,20 @@ impl ReadTool for ListRepositories {
 struct GetRepository {
     #[serde(flatten)]
     repo: Repo,
+    /// description_next_offset, if cut
+    description_offset: Option<usize>,
 }
 
 impl ReadTool for GetRepository {
     const SPEC: Spec = Spec::new("get_repository", Toolset::Core, &[READ_REPOSITORY]);
-    type Output = Repository;
+    type Output = Described<Repository>;
 
     fn route(&self) -> Route {
         self.repo.route()
     }
 
-    async fn run(&self, forge: Reader<'_>) -> Result<Repository> {
-        forge.get(self.route()).await
+    async fn run(&self, forge: Reader<'_>) -> Result<Described<Repository>> {
+        Described::from_offset(forge, forge.get(self.route()).await?, self.description_offset)
     }
 }
 

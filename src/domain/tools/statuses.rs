@@ -1,5 +1,6 @@
 //! Commit statuses.
 
+use super::descriptions::{Described, Rows};
 use super::prelude::*;
 
 pub fn tools() -> Vec<Entry> {
@@ -24,19 +25,23 @@ struct ListCommitStatuses {
     /// Whole commit SHA
     sha: Sha,
     #[serde(flatten)]
-    paging: Paging,
+    rows: Rows,
 }
 
 impl ReadTool for ListCommitStatuses {
     const SPEC: Spec = Spec::new("list_commit_statuses", Toolset::Core, &[READ_REPOSITORY]);
-    type Output = Page<Status>;
+    type Output = Page<Described<Status>>;
 
     fn route(&self) -> Route {
         newest_first(&self.repo, &self.sha)
     }
 
-    async fn run(&self, forge: Reader<'_>) -> Result<Page<Status>> {
-        let page = forge.page(self.route(), self.paging).await?;
+    fn validate(&self) -> Result<()> {
+        self.rows.validate()
+    }
+
+    async fn run(&self, forge: Reader<'_>) -> Result<Self::Output> {
+        let page = self.rows.read(forge, self.route()).await?;
         when(page.items.is_empty(), require_commit(forge, &self.repo, &self.sha)).await?;
         Ok(page)
     }

@@ -73,7 +73,7 @@ async fn a_column_edit_keeps_what_it_was_not_given(w: World) {
 
     let title = "<i>Shipped</i> & 🎉";
     update(json!({"title": title, "default": false})).await.has(json!({"title": title, "color": "#1f883d"}));
-    update(json!({"color": "#000000"})).await.has(json!({"title": title, "color": "#000000"}));
+    update(json!({"color": "#000"})).await.has(json!({"title": title, "color": "#000000"}));
     update(json!({"position": 0, "default": true}))
         .await
         .has(json!({"position": 0, "default": true, "color": "#000000"}));

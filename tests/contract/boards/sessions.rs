@@ -223,7 +223,7 @@ async fn a_busy_page_is_read_again_twice_within_the_deadline() {
     let busy = |status, seconds: Option<&str>, times: usize| {
         let headers: Vec<_> = seconds.iter().map(|seconds| ("retry-after", seconds.to_string())).collect();
         let mut faults = std::iter::repeat_n(Fault::Answer(status, headers, "".into()), times);
-        w.tap.inject(move |sent| if sent.is_web() { faults.next() } else { None });
+        w.tap.inject(move |sent| if sent.path().ends_with("/projects/1") { faults.next() } else { None });
     };
     for (status, seconds, times, reason, waited) in [
         (429, Some("5"), 2, None, 10),

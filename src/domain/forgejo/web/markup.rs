@@ -92,7 +92,8 @@ pub fn list(page: &str) -> Option<Vec<(u64, String)>> {
 /// Drops the line breaks between the tags of the columns and cards, which would be half of a large board's nodes.
 fn tightened(page: &str) -> Option<String> {
     let (header, columns) = page.split_at_checked(page.find(r#"id="project-board""#)?)?;
-    let mut tight = header.to_owned();
+    let mut tight = String::with_capacity(page.len());
+    tight.push_str(header);
     for line in columns.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
         if !(tight.ends_with('>') && line.starts_with('<')) {
             tight.push('\n');
@@ -162,13 +163,21 @@ fn card(card: ElementRef<'_>) -> Option<Card> {
     })
 }
 
+/// Most of a form's page is the site's frame, which is not worth parsing.
 pub fn form(page: &str) -> Option<Form> {
+    let (page, _) = page.rsplit_once("</html>")?;
+    let forms =
+        page.match_indices("<form").filter_map(|(at, _)| Some(page.get(at..)?.split_once("</form>")?.0));
+    forms.filter(|markup| markup.contains("<textarea")).find_map(board_form)
+}
+
+fn board_form(markup: &str) -> Option<Form> {
     // HTML turns CRLF into LF and drops a text area's first newline, and an edit must send the text back exactly.
     // A title element holds text in the same way, and drops nothing.
-    let page = page.replace('\r', "&#13;").replace("<textarea", "<title").replace("</textarea", "</title");
-    let document = whole(&page)?;
-    let (form, content) = select!(document, "form")
-        .find_map(|form| Some((form, select!(form, "title[name=content]").next()?)))?;
+    let markup =
+        markup.replace('\r', "&#13;").replace("<textarea", "<title").replace("</textarea", "</title");
+    let form = &Html::parse_document(&markup);
+    let content = select!(form, "title[name=content]").next()?;
     Some(Form {
         title: select!(form, "input[name=title]").next()?.attr("value")?.to_owned(),
         content: content.text().collect(),

@@ -4,6 +4,7 @@ use super::Heading;
 use super::pages::{ColumnSummary, board_page, hold, hold_to_edit};
 use crate::domain::forgejo::web::Board;
 use crate::domain::forgejo::web::markup::{BoardPage, Column};
+use crate::domain::tools::color::Color;
 use crate::domain::tools::issue_fields::{given, nothing_to_change, or_cleared};
 use crate::domain::tools::prelude::*;
 
@@ -13,16 +14,6 @@ const MOST_COLUMNS: usize = 20;
 pub fn tools() -> Vec<Entry> {
     vec![Entry::write::<CreateColumn>(), Entry::write::<UpdateColumn>(), Entry::write::<DeleteColumn>()]
 }
-
-text_argument!(
-    /// As `#rrggbb`, the only form that Forgejo takes.
-    Color,
-    |color| {
-        let digits = color.trim().trim_start_matches('#');
-        let is_color = digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_color.then(|| format!("#{}", digits.to_ascii_lowercase())).ok_or("must be six hex digits, such as #1f883d")
-    }
-);
 
 #[derive(Serialize, JsonSchema)]
 struct PlacedColumn {

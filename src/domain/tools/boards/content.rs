@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::numbered::{FirstPage, inline, issues_numbered, several};
 use super::require_distinct;
 use crate::domain::failure::Failure;
-use crate::domain::text::least_bytes;
+use crate::domain::text::{escape_hidden, least_bytes};
 use crate::domain::tools::comments::first_comments;
 use crate::domain::tools::prelude::*;
 
@@ -111,12 +111,19 @@ pub async fn contents(
 /// Drops the last rows until the rest fit beside `frame`, once long texts are cut. At least one stays.
 /// The engine would drop rows too, but could not say where to read on.
 pub fn keep_what_fits(forge: Reader<'_>, frame: &impl Serialize, rows: &mut Vec<Content>) {
-    let mut used = ENVELOPE_BYTES + least_bytes(frame);
-    let fitting = rows.iter().take_while(|row| {
-        used += least_bytes(row) + 1;
-        used <= forge.config().max_result_bytes
-    });
-    rows.truncate(fitting.count().max(1));
+    let room = forge.config().max_result_bytes.saturating_sub(ENVELOPE_BYTES + least_bytes(frame));
+    let fitting = |bytes_of: fn(&Content) -> usize| {
+        let mut used = 0;
+        let fits = |row: &&Content| {
+            used += bytes_of(row) + 1;
+            used <= room
+        };
+        rows.iter().take_while(fits).count()
+    };
+    // Rows mostly fit uncut, and that is learnt without copying them.
+    if fitting(|row| escape_hidden(&serde_json::to_string(row).unwrap_or_default()).len()) < rows.len() {
+        rows.truncate(fitting(least_bytes).max(1));
+    }
 }
 
 pub fn count_errors(rows: &[Content]) -> usize {

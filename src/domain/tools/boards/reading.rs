@@ -2,12 +2,15 @@
 
 use std::num::NonZeroUsize;
 
+use futures_util::future::join3;
+
 use super::content::{Content, Part, contents, count_errors, keep_what_fits};
 use super::numbered::list_page;
 use super::pages::{ColumnSummary, Place, board_page_and, form_page, state_of, titles};
 use crate::domain::forgejo::Server;
-use crate::domain::forgejo::web::markup::BoardPage;
+use crate::domain::forgejo::web::markup::{BoardPage, Form};
 use crate::domain::forgejo::web::{self, Board};
+use crate::domain::text::skip_to;
 use crate::domain::tools::issue_fields::State;
 use crate::domain::tools::lookup::{by_name, milestone_named, unknown};
 use crate::domain::tools::prelude::*;
@@ -124,6 +127,8 @@ struct GetProject {
     /// 1-200, default 50
     #[schemars(range(max = 200))]
     limit: Option<NonZeroUsize>,
+    /// description_next_offset, if cut
+    description_offset: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -131,6 +136,8 @@ struct BoardView {
     id: u64,
     title: String,
     description: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description_offset: Option<usize>,
     state: State,
     columns: Vec<ColumnView>,
     total: usize,
@@ -151,11 +158,13 @@ struct ColumnView {
 }
 
 impl GetProject {
-    async fn matching<'a>(&self, forge: Reader<'_>, page: &'a BoardPage) -> Result<Vec<Place<'a>>> {
+    /// `milestone` is the id that a repository has for the one asked for.
+    fn matching<'a>(&self, page: &'a BoardPage, milestone: Option<Result<u64>>) -> Result<Vec<Place<'a>>> {
         let column = self.column_id.map(|id| page.column(id)).transpose()?;
-        let milestones =
-            OptionFuture::from(self.milestone.as_ref().map(|name| self.milestone_ids(forge, page, name)));
-        let milestones = milestones.await.transpose()?;
+        let milestones = match milestone {
+            Some(id) => Some(vec![id?]),
+            None => self.milestone.as_ref().map(|name| Self::milestone_ids(page, name)).transpose()?,
+        };
         let passes = |place: &Place| {
             let milestone = place.card.milestone.as_ref();
             column.is_none_or(|column| column.id == place.column.id)
@@ -166,10 +175,7 @@ impl GetProject {
     }
 
     /// On an owner's board, several repositories may each have a milestone of that title.
-    async fn milestone_ids(&self, forge: Reader<'_>, page: &BoardPage, name: &str) -> Result<Vec<u64>> {
-        if let Some(repo) = &self.board.holder.repo {
-            return Ok(vec![milestone_named(forge, repo, name).await?.id]);
-        }
+    fn milestone_ids(page: &BoardPage, name: &str) -> Result<Vec<u64>> {
         let known: Vec<_> = page.places().filter_map(|place| place.card.milestone.as_ref()).collect();
         let titles: std::collections::BTreeSet<&String> = known.iter().map(|(_, title)| title).collect();
         let title = by_name(titles.iter().copied(), name, String::as_str);
@@ -184,9 +190,14 @@ impl GetProject {
     }
 
     /// The description and the state, which the page itself gives only in part.
-    async fn about(&self, forge: Reader<'_>, page: &BoardPage) -> Result<(String, State)> {
-        if let Some(closed) = page.closed {
-            return Ok((form_page(forge, self.board.at("edit")).await?.content, state_of(closed)));
+    async fn about(
+        &self,
+        forge: Reader<'_>,
+        page: &BoardPage,
+        form: Option<Result<Form>>,
+    ) -> Result<(String, State)> {
+        if let Some((closed, form)) = page.closed.zip(form) {
+            return Ok((form?.content, state_of(closed)));
         }
         if !page.description.is_empty() {
             forge.note(
@@ -207,16 +218,22 @@ impl ReadTool for GetProject {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<BoardView> {
+        let repo = self.board.holder.repo.as_ref();
         // Most cards are among the newest issues, and for the rest this tells where to look.
-        let newest = self.board.holder.repo.as_ref().map(|repo| list_page(forge, repo, 1));
-        let (page, newest) = board_page_and(forge, &self.board, OptionFuture::from(newest)).await?;
-        let matching = self.matching(forge, &page).await?;
+        let newest = OptionFuture::from(repo.map(|repo| list_page(forge, repo, 1)));
+        let milestone =
+            repo.zip(self.milestone.as_ref()).map(|(repo, name)| milestone_named(forge, repo, name));
+        // Only the page tells whether this user gets the form, so its failure counts only then.
+        let form = OptionFuture::from(forge.has_password().then(|| form_page(forge, self.board.at("edit"))));
+        let (page, (newest, milestone, form)) =
+            board_page_and(forge, &self.board, join3(newest, OptionFuture::from(milestone), form)).await?;
+        let matching = self.matching(&page, milestone.map(|found| Ok(found?.id)))?;
         let offset = self.offset.unwrap_or(0);
         let shown: Vec<_> =
             matching.iter().skip(offset).take(self.limit.map_or(DEFAULT_CARDS, usize::from)).collect();
         let cards: Vec<_> = shown.iter().map(|place| (&place.card.repo, place.card.number)).collect();
-        let ((description, state), mut rows) =
-            try_join!(self.about(forge, &page), contents(forge, &cards, &self.include, newest))?;
+        let ((mut description, state), mut rows) =
+            try_join!(self.about(forge, &page, form), contents(forge, &cards, &self.include, newest))?;
         if self.board.holder.repo.is_none() && !forge.has_password() {
             forge.note(
                 "Without a password this is a visitor's view: cards of private repositories may be missing.",
@@ -234,6 +251,7 @@ impl ReadTool for GetProject {
         let mut view = BoardView {
             id: self.board.project_id.get(),
             title: page.title.clone(),
+            description_offset: skip_to(forge, "description", &mut description, self.description_offset)?,
             description,
             state,
             columns: columns.collect(),

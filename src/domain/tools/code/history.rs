@@ -1,6 +1,7 @@
 //! Commits, and what a branch or a tag stands for.
 
 use crate::domain::forgejo::diff::is_within;
+use crate::domain::text::skip_to;
 use crate::domain::tools::diffs::{Diff, read_diff};
 use crate::domain::tools::prelude::*;
 
@@ -127,9 +128,7 @@ impl ReadTool for ListCommits {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Page<Commit>> {
-        let by_name =
-            forge.page(range(&self.repo, self.revision.as_deref(), self.base.as_deref()), self.paging);
-        let page = match when(self.path.is_none(), by_name).await {
+        let page = match when(self.path.is_none(), self.by_name(forge)).await {
             Ok(Some(page)) => page,
             Err(failure) if !matches!(failure.reason, Reason::NotFound | Reason::UpstreamError) => {
                 return Err(failure);
@@ -141,6 +140,14 @@ impl ReadTool for ListCommits {
 }
 
 impl ListCommits {
+    async fn by_name(&self, forge: Reader<'_>) -> Result<Page<RawCommit>> {
+        let route = range(&self.repo, self.revision.as_deref(), self.base.as_deref());
+        // Git takes an unknown base such as `config` for a file of the server's, and then lists nothing.
+        let base = when(self.base.is_some(), resolve(forge, &self.repo, self.base.as_deref()));
+        let (base, page) = futures_util::join!(base, forge.page(route, self.paging));
+        base.and(page)
+    }
+
     /// Says which name is unknown, and keeps to one history over the several pages that a path may need.
     async fn by_sha(&self, forge: Reader<'_>) -> Result<Page<RawCommit>> {
         let (head, base) = try_join!(
@@ -179,6 +186,8 @@ pub struct GetCommit {
     paths: Vec<FilePath>,
     /// next_offset of the diff's previous part
     offset: Option<u64>,
+    /// message_next_offset, if cut
+    message_offset: Option<usize>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -192,6 +201,7 @@ enum CommitPart {
 pub struct CommitDetail {
     #[serde(flatten)]
     commit: Commit,
+    message_offset: Option<usize>,
     html_url: Option<String>,
     parents: Vec<String>,
     stats: Option<Stats>,
@@ -215,9 +225,13 @@ impl ReadTool for GetCommit {
         // A name could move between the two requests.
         let early = when(wants_diff && is_sha(&self.revision), diff_of(&self.revision));
         let (raw, early) = futures_util::join!(forge.get::<RawCommit>(self.route()), early);
-        let (raw, early) = (raw?, early?);
+        let raw = raw?;
+        // With an annotated tag's id, the diff may begin with the tag's message.
+        let early = early.transpose().filter(|_| raw.sha.eq_ignore_ascii_case(&self.revision)).transpose()?;
+        let mut commit = raw.shown(raw.commit.message.trim_end());
         let mut detail = CommitDetail {
-            commit: raw.shown(raw.commit.message.trim_end()),
+            message_offset: skip_to(forge, "message", &mut commit.message, self.message_offset)?,
+            commit,
             html_url: raw.html_url,
             parents: raw.parents.into_iter().map(|parent| parent.sha).collect(),
             stats: raw.stats,

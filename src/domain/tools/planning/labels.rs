@@ -1,22 +1,10 @@
 //! The labels of a repository or an organisation.
 
 use super::require_unused;
+use crate::domain::tools::color::Color;
 use crate::domain::tools::deletion::{Deleted, delete_item};
 use crate::domain::tools::issue_fields::{nothing_to_change, or_cleared};
 use crate::domain::tools::prelude::*;
-
-text_argument!(
-    /// Six hex digits in lower case, as the server shows it.
-    Color,
-    |color| {
-        let digits = color.trim().trim_start_matches('#').to_ascii_lowercase();
-        match (digits.len(), digits.bytes().all(|byte| byte.is_ascii_hexdigit())) {
-            (6, true) => Ok(digits),
-            (3, true) => Ok(digits.chars().flat_map(|digit| [digit; 2]).collect()),
-            _ => Err("must be a hex colour such as #ee0701"),
-        }
-    }
-);
 
 impl Holder {
     fn labels(&self) -> Route {
@@ -80,7 +68,7 @@ impl WriteTool for CreateLabel {
         self.holder.require_unused(*forge, &self.name, None).await?;
         let wanted = LabelFields {
             name: Some(self.name.to_string()),
-            color: Some(format!("#{}", self.color)),
+            color: Some(self.color.to_string()),
             description: self.description.as_ref().map(Body::to_string),
             exclusive: self.exclusive,
             ..LabelFields::default()
@@ -127,7 +115,7 @@ impl UpdateLabel {
         Ok(LabelFields {
             id: None,
             name: self.name.as_ref().map(Title::to_string),
-            color: self.color.as_ref().map(|color| format!("#{color}")),
+            color: self.color.as_ref().map(Color::to_string),
             description: description.map(str::to_owned),
             exclusive: self.exclusive,
             is_archived: self.archived,
