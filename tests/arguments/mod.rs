@@ -2,6 +2,8 @@
 
 mod effects;
 mod git;
+mod limited;
+mod round_trips;
 mod routes;
 
 use crate::support::*;

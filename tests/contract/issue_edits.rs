@@ -10,6 +10,7 @@ scenarios!(
     sets_and_clears_labels,
     stale_labels_are_a_conflict,
     two_exclusive_labels_are_never_ok,
+    a_label_goes_though_another_of_its_scope_is_already_on,
     a_label_named_as_anothers_id_stays,
     many_labels_change_at_once,
 );
@@ -169,4 +170,14 @@ async fn a_failed_later_step_reports_the_steps_done(w: World) {
     answer.is(json!({"outcome": "unverified"}));
     assert!(answer.envelope["evidence"]["done"].as_array().is_some_and(|done| !done.is_empty()), "{answer}");
     assert_eq!(answer.writes().len(), 2, "nothing follows the failed step\n{answer}");
+}
+
+async fn a_label_goes_though_another_of_its_scope_is_already_on(w: World) {
+    let labels = [w.label("size/small").await, w.label("size/large").await];
+    let index = w.issue_with(json!({"title": "Both", "labels": labels})).await;
+    for id in labels {
+        w.patch(&format!("labels/{id}"), json!({"exclusive": true})).await;
+    }
+    let change = json!({"index": index, "add_labels": ["size/large"], "remove_labels": ["size/small"]});
+    w.ok("update_issue", change).await.has(json!({"labels": [{"name": "size/large"}]}));
 }

@@ -8,7 +8,10 @@ scenarios!(
     a_tag_in_another_case_is_never_taken_for_it,
     what_looks_like_an_option_is_done_or_refused,
     what_git_cannot_store_is_refused,
+    a_base_is_never_taken_for_a_file_of_the_servers,
+    a_protected_name_is_given_as_the_likely_cause,
 );
+scenarios!([real]: an_annotated_tags_id_gives_its_commits_diff);
 
 fn commit(branch: &str, file: Value) -> Value {
     json!({"branch": branch, "message": "Add", "files": [file]})
@@ -107,4 +110,38 @@ async fn what_git_cannot_store_is_refused(w: World) {
         admin.ok("create_branch_protection", json!({"branch_name": glob})).await;
     }
     w.ok("create_tag", json!({"tag": "v".repeat(250), "message": "-".repeat(128 * 1024 - 2)})).await;
+}
+
+async fn a_base_is_never_taken_for_a_file_of_the_servers(w: World) {
+    w.commit("main", &[("a.txt", "a\n")]).await;
+    for base in ["config", "hooks", "objects"] {
+        w.failed("list_commits", json!({"base": base}), "not_found").await.says(base);
+    }
+    w.post("branches", json!({"new_branch_name": "config"})).await;
+    let newest = w.commit("main", &[("b.txt", "b\n")]).await;
+    w.ok("list_commits", json!({"base": "config"})).await.lists("sha", json!([newest]));
+}
+
+async fn a_protected_name_is_given_as_the_likely_cause(w: World) {
+    w.commit("main", &[("a.txt", "a\n")]).await;
+    w.post("branch_protections", json!({"rule_name": "release/*"})).await;
+    let created = w.call("create_branch", json!({"name": "release/1"})).await;
+    created.is(json!({"outcome": "indeterminate", "http_status": 500})).notes("protection rule");
+
+    let mut on_new_branch = commit("main", json!({"path": "b.txt", "content": "b"}));
+    on_new_branch["new_branch"] = json!("release/2");
+    let committed = w.call("commit_files", on_new_branch).await;
+    if w.since(17) {
+        committed.is(json!({"outcome": "failed", "reason": "permission_denied"})).says("another name");
+    } else {
+        committed.is(json!({"outcome": "indeterminate"})).notes("protection rule");
+    }
+    w.ok("list_branches", json!({})).await.lists("name", json!(["main"]));
+}
+
+async fn an_annotated_tags_id_gives_its_commits_diff(w: World) {
+    let sha = w.commit("main", &[("a.txt", "one\n")]).await;
+    let tag = w.post("tags", json!({"tag_name": "v1", "target": "main", "message": "First"})).await;
+    let seen = w.ok("get_commit", json!({"ref": tag["id"], "include": ["diff"]})).await;
+    seen.has(json!({"sha": sha})).says("+one");
 }

@@ -32,6 +32,10 @@ pub async fn check(name: &str, versions: &[Version], seed: impl AsyncFn(&World) 
         let (answer, trips) = w.tap.round_trips(case.call(&w)).await;
         assert!(!answer.is_null(), "the case must succeed\n{answer}");
         most = most.max((trips, answer.to_string()));
+
+        let w = World::new(Backend::Fake(*version), Via::Library).await;
+        let answer = seed(&w).await.call_in_single_file(&w).await;
+        assert!(!answer.is_null(), "the case must succeed with MAX_CONCURRENCY=1\n{answer}");
     }
     let (trips, answer) = most;
     match LONGER.iter().find(|(case, ..)| *case == name) {
@@ -83,8 +87,9 @@ async fn a_read_waits_only_for_what_it_needs() {
         ("get_merge_readiness", json!({"index": 1}), 3),
         ("generate_release_notes", json!({}), 3),
     ] {
-        let (answer, trips) = w.tap.round_trips(w.ok(tool, arguments)).await;
+        let (answer, trips) = w.tap.round_trips(w.ok(tool, arguments.clone())).await;
         assert_eq!(trips, expected, "{answer}");
+        w.tap.round_trips(w.with("MAX_CONCURRENCY", 1).ok(tool, arguments)).await;
     }
 }
 
@@ -122,4 +127,42 @@ async fn boards_and_failures_take_as_many_in_a_long_list_of_issues() {
         let (answer, trips) = w.tap.round_trips(w.ok(tool, arguments)).await;
         assert_eq!(trips, expected, "{answer}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_verdict_takes_as_many_for_a_pull_request_as_for_a_branch() {
+    let w = World::on_fake().await.with("SETTLE_MS", 0);
+    let pull = w.pull("topic").await;
+    // The commit and its checks; then its runs, if those pass; then the head again, if there is a verdict.
+    for (state, expected) in [("pending", 2), ("failure", 3), ("success", 4)] {
+        w.status(&pull.sha, "ci", state).await;
+        for arguments in [json!({"index": 1, "wait_seconds": 0}), json!({"ref": "topic", "wait_seconds": 0})]
+        {
+            let (answer, trips) = w.tap.round_trips(w.restarted().ok("wait_for_checks", arguments)).await;
+            assert_eq!(trips, expected, "{}", answer.has(json!({"state": state})));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_new_card_costs_two_requests_or_among_many_one() {
+    let w = World::on_fake().await.private_with(160).await;
+    let board = w.board(&[]).await;
+    // The board, the write and its read-back; a timeline each; and their ids, singly or from three pages.
+    for (indexes, expected) in [(1..=10, 3 + 10 + 10), (26..=125, 3 + 100 + 3)] {
+        let added = w.ok("add_cards", board.with(json!({"indexes": indexes.collect::<Vec<_>>()}))).await;
+        assert_eq!(added.requests.len(), expected, "{added}");
+    }
+}
+
+#[tokio::test]
+async fn a_read_ahead_that_fails_counts_only_where_it_is_needed() {
+    let w = World::on_fake().await;
+    w.commit("main", &[("a.txt", "one\n")]).await;
+    w.post("releases", json!({"tag_name": "v1"})).await;
+    w.tap.on("GET", "/pulls", Fault::Reset);
+    w.ok("generate_release_notes", json!({})).await.has(json!({"pulls": 0}));
+    w.failed("generate_release_notes", json!({"to": "v0"}), "not_found").await.says("v0");
+    w.commit("main", &[("b.txt", "two\n")]).await;
+    w.failed("generate_release_notes", json!({}), "network_error").await;
 }

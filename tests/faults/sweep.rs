@@ -57,6 +57,13 @@ impl Case {
         self.caller.as_ref().unwrap_or(w).call(self.tool, self.arguments.clone()).await
     }
 
+    /// With room for only one open request.
+    pub async fn call_in_single_file(&self, w: &World) -> Answer {
+        let w = self.caller.as_ref().unwrap_or(w).with("MAX_CONCURRENCY", 1);
+        w.tap.interleave();
+        w.call(self.tool, self.arguments.clone()).await
+    }
+
     async fn state(&self, w: &World) -> Vec<Value> {
         let mut state = Vec::new();
         for (path, _) in &self.wants {

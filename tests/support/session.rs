@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
+use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use vbcdx_forgejo::adapters::credentials::Fixed;
 use vbcdx_forgejo::adapters::fake::{Fake, Version};
+use vbcdx_forgejo::adapters::forgejo::throttle::Throttled;
 use vbcdx_forgejo::app::wiring;
 use vbcdx_forgejo::ports::credentials::{Auth, Credential};
+use vbcdx_forgejo::ports::forgejo::{ForgejoApi, Request, Response, SendError};
 use vbcdx_forgejo::ports::transport::{Call, JsonObject, ToolService};
 
 use super::answer::Answer;
@@ -37,12 +40,26 @@ enum Link {
     Http { server: Box<Server>, caller: User },
 }
 
+struct Shared(Arc<dyn ForgejoApi>);
+
+#[async_trait]
+impl ForgejoApi for Shared {
+    async fn send(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        self.0.send(request, auth).await
+    }
+}
+
 impl Session {
     pub async fn open(world: &World, via: Via) -> Self {
         match via {
             Via::Library => {
                 let credentials = Arc::new(Fixed(world.caller.credential()));
-                let service = wiring::service(&world.read_settings(), world.tap.clone(), credentials);
+                let (settings, mut api) = (world.read_settings(), world.tap.clone() as Arc<dyn ForgejoApi>);
+                // The cap belongs to the HTTP client, which the tap stands in for.
+                if world.settings.contains_key("MAX_CONCURRENCY") {
+                    api = Arc::new(Throttled::new(Shared(api), settings.max_concurrency, None));
+                }
+                let service = wiring::service(&settings, api, credentials);
                 Self { link: Link::Library(service), tools: every_tool() }
             }
             Via::Stdio => {
@@ -128,6 +145,7 @@ pub fn every_tool() -> Arc<Value> {
                 "name": tool.name,
                 "toolset": tool.toolset,
                 "effect": tool.effect,
+                "scopes": tool.required_permissions,
                 "inputSchema": tool.input_schema,
                 "outputSchema": tool.output_schema,
             })

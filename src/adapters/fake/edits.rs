@@ -107,7 +107,10 @@ impl State {
             return Err(Reply::error(500, "git failed"));
         }
         let paths: Vec<_> = form.files.iter().map(|edit| edit.path.as_str()).collect();
-        self.check_commit(call, &target, &paths)?;
+        // A new branch's rule is first met by the push, whose rejection only 17 tells from a fault.
+        let is_untold = target != *source && self.version < Version::V17;
+        self.check_commit(call, &target, &paths)
+            .map_err(|refusal| if is_untold { Reply::error(500, "push rejected") } else { refusal })?;
         let mut tree = parent.as_ref().map(|parent| parent.tree.clone()).unwrap_or_default();
         for edit in &form.files {
             edit.apply(&mut tree, self.version, self.version > Version::V11 && target == *source)?;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use futures_util::future::{OptionFuture, join};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,15 @@ pub struct Head {
     pub required: Vec<String>,
     /// When the pull request was opened, which sets off runs of its own.
     pub opened_at: Option<Timestamp>,
+    /// The branch that a pull request goes into.
+    base: Option<String>,
+}
+
+impl Head {
+    fn of_pull(pull: Pull, required: Vec<String>) -> Self {
+        let opened_at = pull.created_at.and_then(|time| time.parse().ok());
+        Self { sha: pull.head.sha, required, opened_at, base: Some(pull.base.reference) }
+    }
 }
 
 /// Unlike the protection rule itself, this is shown to every reader.
@@ -47,7 +57,7 @@ struct Tip {
 impl GuardedBranch {
     fn into_head(self) -> Head {
         let required = if self.enable_status_check { self.status_check_contexts } else { Vec::new() };
-        Head { sha: self.commit.id, required, opened_at: None }
+        Head { sha: self.commit.id, required, opened_at: None, base: None }
     }
 }
 
@@ -59,15 +69,43 @@ async fn required_contexts(forge: Reader<'_>, repo: &Repo, branch: &str) -> Resu
 
 impl Subject {
     pub async fn head(&self, forge: Reader<'_>, repo: &Repo) -> Result<Head> {
+        Ok(self.head_and(forge, repo, |_| async { Ok(()) }).await?.0)
+    }
+
+    /// Also runs `read` on the commit, which need not wait for what a pull request's base requires.
+    pub async fn head_and<T, F: Future<Output = Result<T>>>(
+        &self,
+        forge: Reader<'_>,
+        repo: &Repo,
+        read: impl FnOnce(String) -> F,
+    ) -> Result<(Head, T)> {
         match self {
             Self::Pull(index) => {
                 let pull = pull_with_head(forge, repo, *index).await?;
-                let required = required_contexts(forge, repo, &pull.base.reference).await?;
-                let opened_at = pull.created_at.and_then(|time| time.parse().ok());
-                Ok(Head { sha: pull.head.sha, required, opened_at })
+                let required = required_contexts(forge, repo, &pull.base.reference);
+                let (required, read) = join(required, read(pull.head.sha.clone())).await;
+                Ok((Head::of_pull(pull, required?), read?))
             }
-            Self::Ref(name) => head_of_ref(forge, repo, name).await,
+            Self::Ref(name) => {
+                let head = head_of_ref(forge, repo, name).await?;
+                let read = read(head.sha.clone()).await?;
+                Ok((head, read))
+            }
         }
+    }
+
+    /// As [`Self::head`], but a pull request is read together with the base that it had at `last`.
+    pub async fn head_again(&self, forge: Reader<'_>, repo: &Repo, last: &Head) -> Result<Head> {
+        let Self::Pull(index) = self else { return self.head(forge, repo).await };
+        let of_last_base = last.base.as_ref().map(|base| required_contexts(forge, repo, base));
+        let (pull, required) =
+            join(pull_with_head(forge, repo, *index), OptionFuture::from(of_last_base)).await;
+        let pull = pull?;
+        let required = match required.filter(|_| last.base.as_ref() == Some(&pull.base.reference)) {
+            Some(required) => required?,
+            None => required_contexts(forge, repo, &pull.base.reference).await?,
+        };
+        Ok(Head::of_pull(pull, required))
     }
 
     /// The commit alone, which for a pull request takes one request less.
@@ -106,7 +144,7 @@ async fn head_of_ref(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Head>
         let message = format!("{repo} has no branch, tag or commit {name:?}, or this user cannot see it.");
         failure.reworded(Reason::NotFound, message)
     })?;
-    Ok(Head { sha: commit.id, required: Vec::new(), opened_at: None })
+    Ok(Head { sha: commit.id, required: Vec::new(), opened_at: None, base: None })
 }
 
 impl fmt::Display for Subject {

@@ -44,7 +44,7 @@ pub struct Finding {
 }
 
 impl ErrorFinder {
-    pub fn read(&mut self, number: u64, line: &Bytes) {
+    pub fn read(&mut self, number: u64, line: Bytes) {
         let text = line.trim_ascii_end();
         let sign = sign_of(text.get(..MATCHED_BYTES).unwrap_or(text));
         let shown = || (number, shorten(text, 0, LINE_BYTES));
@@ -74,7 +74,7 @@ impl ErrorFinder {
             self.recent.pop_front();
         }
         // A long line would keep its whole buffer alive.
-        let kept = text.get(..MATCHED_BYTES).map_or_else(|| line.clone(), Bytes::copy_from_slice);
+        let kept = text.get(..MATCHED_BYTES).map(Bytes::copy_from_slice).unwrap_or(line);
         self.recent.push_back((number, kept));
     }
 

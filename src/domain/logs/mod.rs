@@ -5,7 +5,7 @@ mod signs;
 mod source;
 
 use anstream::adapter::strip_str;
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 pub use self::errors::{ErrorFinder, Finding};
 pub use self::source::{Place, has_job_ids, job_at, open};
@@ -38,7 +38,7 @@ impl Log<'_> {
 fn clean(Piece { mut bytes, starts_line }: Piece, mask: impl FnOnce(&mut [u8])) -> Piece {
     let is_stamped = |stamp: &[u8]| matches!(stamp, [b'0'..=b'9', _, _, _, b'-', .., b'Z', b' ']);
     if starts_line && bytes.get(..STAMP_BYTES).is_some_and(is_stamped) {
-        bytes = bytes.slice(STAMP_BYTES..);
+        bytes.advance(STAMP_BYTES);
     }
     if memchr::memchr2(ESCAPE, b'\r', &bytes).is_none() {
         return Piece { bytes, starts_line };

@@ -1,6 +1,6 @@
 //! Why CI failed: each failed check, with the lines of its log around the errors.
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join, join_all, join3};
 
 use super::prelude::*;
 use super::runs::{read_jobs, read_run};
@@ -116,7 +116,9 @@ impl GetCiFailures {
         let subject = self.about.subject()?;
         let given = Some(subject.to_string().to_ascii_lowercase()).filter(|name| is_sha(name));
         let early = OptionFuture::from(given.as_ref().map(|sha| self.observe(forge, sha)));
-        let (sha, early) = join(subject.sha(forge, &self.repo), early).await;
+        // The version is remembered, so the runs need not wait for it.
+        let version = when(given.is_none(), forge.server());
+        let (sha, early, _) = join3(subject.sha(forge, &self.repo), early, version).await;
         let sha = sha?;
         // An annotated tag's id stands for another commit.
         let observation = match early.filter(|_| is(&given, &sha)) {
@@ -149,7 +151,10 @@ impl GetCiFailures {
     }
 
     async fn of_run(&self, forge: Reader<'_>, id: Id) -> Result<Failures> {
-        let (run, jobs) = try_join!(read_run(forge, &self.repo, id), self.jobs(forge, id))?;
+        // Both reads would ask for the version.
+        forge.server().await?;
+        let (run, jobs) = join(read_run(forge, &self.repo, id), self.jobs(forge, id)).await;
+        let (run, jobs) = (run?, jobs?);
         let (sha, listed) = (run.commit_sha.clone().unwrap_or_default(), Listed { run: &run, jobs });
         let mut failures = Vec::new();
         if listed.jobs.is_empty() {
@@ -219,7 +224,7 @@ impl GetCiFailures {
         let (mut log, mut finder) = (logs::open(forge, &self.repo, place).await?, ErrorFinder::default());
         while let Some(piece) = log.next().await? {
             if piece.starts_line {
-                finder.read(log.line, &piece.bytes);
+                finder.read(log.line, piece.bytes);
             }
         }
         let finding = finder.finish(room).ok_or_else(|| Reason::NotFound.because("It is empty."))?;

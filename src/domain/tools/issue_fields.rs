@@ -192,6 +192,8 @@ pub struct LabelChanges<'a> {
     fields: Vec<&'static str>,
     add: Vec<u64>,
     remove: BTreeSet<u64>,
+    /// Those of `add` that the issue lacks. Only these push out a label of their scope.
+    new: Vec<u64>,
 }
 
 impl LabelNames {
@@ -212,7 +214,8 @@ impl LabelNames {
         if remove.iter().any(|id| add.contains(id)) {
             return Err(invalid("remove_labels", "names a label that `add_labels` names too"));
         }
-        Ok(LabelChanges { known, fields: self.names(), add, remove })
+        let new = add.iter().copied().filter(|id| !has(current, *id)).collect();
+        Ok(LabelChanges { known, fields: self.names(), add, remove, new })
     }
 }
 
@@ -228,7 +231,7 @@ impl LabelChanges<'_> {
         let labels = issue.at("labels");
         let addition = Mutation::change(labels.clone().post()).json(json!({"labels": self.add}));
         // Two requests that take off one label could deadlock in the server's database.
-        let removed = self.remove.iter().filter(|id| !self.known.is_displaced(**id, &self.add));
+        let removed = self.remove.iter().filter(|id| !self.known.is_displaced(**id, &self.new));
         let removals =
             removed.map(|id| Mutation::change(labels.clone().segment(self.known.spell_id(*id)).delete()));
         let changes = (!self.add.is_empty()).then_some(addition).into_iter().chain(removals);

@@ -39,8 +39,13 @@ impl WriteTool for RerunWorkflowRun {
                 .lacks("name a job by its id (without `job_id`, the whole run starts again)", JOBS_FROM));
         }
         let signed_in = when(!has_route && forge.has_password(), forge.html(Route::session()));
-        let (run, position, _) =
-            try_join!(read_run(*forge, &self.repo, self.run_id), self.job_position(*forge), signed_in)?;
+        // A sign-in that is abandoned would not be remembered, and a wrong password would be tried again.
+        let (run, position, signed_in) = futures_util::join!(
+            read_run(*forge, &self.repo, self.run_id),
+            self.job_position(*forge),
+            signed_in
+        );
+        let (run, position, _) = (run?, position?, signed_in?);
         if !has_route && !forge.has_password() {
             let mut failure = server.lacks("rerun with a token", RERUN_FROM);
             failure.message += " Its web page can, if the credential has the account's password.";

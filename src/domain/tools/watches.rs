@@ -67,8 +67,8 @@ impl Wait<'_> {
             let unsettled = settle.saturating_sub(observation.time_since(self.head.opened_at));
             let judged = observation.judge(demands, settle).held_for(unsettled);
             let would_end = is_last || matches!(judged.state, State::Success | State::Failure);
-            let head =
-                when(would_end && self.subject.can_move(), self.subject.head(self.forge, self.repo)).await?;
+            let again = self.subject.head_again(self.forge, self.repo, &self.head);
+            let head = when(would_end && self.subject.can_move(), again).await?;
             let Some(head) = head.filter(|head| *head != self.head) else {
                 return Ok((self.head.sha.clone(), judged));
             };
@@ -96,8 +96,14 @@ impl ReadTool for WaitForChecks {
     async fn run(&self, forge: Reader<'_>) -> Result<Checked> {
         let (began, patience) = (forge.now(), Patience::new(forge, self.wait_seconds));
         let (repo, subject) = (&self.repo, self.about.subject()?);
-        let head = subject.head(forge, repo).await?;
-        let poll = Poll::join(forge, repo, &head.sha);
+        let first_look = |sha: String| async move {
+            let poll = Poll::join(forge, repo, &sha);
+            poll.look(began).await?;
+            Ok(poll)
+        };
+        // The version is remembered, so the runs need not wait for it.
+        let (found, _) = futures_util::join!(subject.head_and(forge, repo, first_look), forge.server());
+        let (head, poll) = found?;
         let mut wait =
             Wait { forge, repo, subject, expected: self.expect.globs(), head, poll, looked: began };
         let (mut sha, mut judged) = wait.look(began, false).await?;

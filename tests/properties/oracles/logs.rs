@@ -47,7 +47,7 @@ pub fn errors_are_quoted_within(log: &[u8], room: usize) {
     let lines: Vec<_> = log.split_inclusive(|byte| *byte == b'\n').collect();
     let mut finder = ErrorFinder::default();
     for (line, number) in lines.iter().zip(1..) {
-        finder.read(number, &Bytes::copy_from_slice(line));
+        finder.read(number, Bytes::copy_from_slice(line));
     }
     let Some(finding) = finder.finish(room) else { return };
     assert!(finding.excerpt.len() <= room, "{} bytes", finding.excerpt.len());

@@ -88,7 +88,7 @@ fn push_flags_depend_on_one_another() {
     );
     assert_eq!(flags(json!({"enable_push": null, "required_approvals": -1})), [true; 3]);
     let to_release = json!({"new_branch": "rel/1", "content": ""});
-    world.send("bob", "POST ~/contents/new", to_release.clone()).refuses(403, "cannot commit");
+    world.send("bob", "POST ~/contents/new", to_release.clone()).refuses(500, "");
     world.alice("POST ~/contents/new", to_release);
     assert_eq!(world.get("~/branches/rel/1")["required_approvals"], 2);
     assert_eq!(flags(json!({"enable_push": false})), [false; 3]);

@@ -12,7 +12,7 @@ fn buried(failure: &str) -> Finding {
 
 fn find(log: &str) -> Option<Finding> {
     let mut finder = ErrorFinder::default();
-    (1..).zip(log.lines()).for_each(|(number, line)| finder.read(number, &line.to_owned().into()));
+    (1..).zip(log.lines()).for_each(|(number, line)| finder.read(number, line.to_owned().into()));
     finder.finish(ROOM)
 }
 

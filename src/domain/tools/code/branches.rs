@@ -1,7 +1,7 @@
 //! Making and deleting branches.
 
 use super::history::resolve;
-use super::refs::require_room_for_branch;
+use super::refs::{note_likely_protection, require_room_for_branch};
 use crate::domain::tools::prelude::*;
 
 pub async fn find_branch(forge: Reader<'_>, repo: &Repo, name: &str) -> Result<Option<Branch>> {
@@ -36,7 +36,8 @@ impl WriteTool for CreateBranch {
             Ok(Verdict::found(branch).check("from", |seen| is(&seen.commit_sha, &sha)))
         };
         let body = json!({"new_branch_name": self.name, "old_ref_name": sha});
-        forge.apply(Mutation::create(self.route()).json(body), read_back).await
+        let made = forge.apply(Mutation::create(self.route()).json(body), read_back).await;
+        made.inspect_err(|failure| note_likely_protection(*forge, failure))
     }
 }
 

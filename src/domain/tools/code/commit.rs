@@ -8,7 +8,7 @@ use super::branches::find_branch;
 use super::changes::{FileChange, Planned};
 use super::entries::{TreeEntry, Trees};
 use super::history::{CommitRef, RawCommit, contains};
-use super::refs::{require_room_for_branch, require_workable, whole_branch_name};
+use super::refs::{note_likely_protection, require_room_for_branch, require_workable, whole_branch_name};
 use crate::domain::forgejo::diff::is_within;
 use crate::domain::tools::comments::{require_no_nul, require_text};
 use crate::domain::tools::prelude::*;
@@ -119,7 +119,12 @@ impl WriteTool for CommitFiles {
             self.read_back(*forge, made, parent, &plans).await
         };
         forge.apply(Mutation::create(self.route()).json(body), read_back).await.map_err(|failure| {
-            let advice = "If the branch or a file is protected, use `new_branch` and a pull request.";
+            let advice = if is_new {
+                note_likely_protection(*forge, &failure);
+                "If a protection rule covers `new_branch`, use another name."
+            } else {
+                "If the branch or a file is protected, use `new_branch` and a pull request."
+            };
             let message = format!("{failure} {advice}");
             failure.reworded(Reason::PermissionDenied, message)
         })

@@ -1,7 +1,9 @@
 //! Whether a name can be a new branch's or tag's. Where git cannot make it, the server answers 500.
 
 use super::history::CommitRef;
+use crate::domain::failure::Failure;
 use crate::domain::forgejo::diff::is_within;
+use crate::domain::forgejo::explain_status;
 use crate::domain::tools::prelude::*;
 
 #[derive(Deserialize)]
@@ -34,6 +36,16 @@ pub async fn require_room_for_branch(forge: Reader<'_>, repo: &Repo, name: &str)
         return Err(failure.with("commit_sha", &*same.object.sha));
     }
     require_no_nesting("branch", name, &branches)
+}
+
+/// Only administrators may read the rules, and the 500 has no text, so this cause can be named but not proved.
+pub fn note_likely_protection(forge: Reader<'_>, failure: &Failure) {
+    if failure.message.contains(&explain_status(500).message) && !failure.evidence.contains_key("found") {
+        forge.note(
+            "The server also answers 500 when a protection rule covers the new branch's name and bars this push. If \
+             the branch stays absent, use another name.",
+        );
+    }
 }
 
 /// A tag of exactly this name is not in the way.

@@ -150,7 +150,9 @@ impl SearchIssues {
         let known = try_join_all(sendable.clone().map(|name| self.require_label(forge, name)));
         let route = self.route().query_given("labels", sendable.next());
         let has_all = |found: &RepoIssue| self.labels.iter().all(|name| label_of(found, name).is_some());
-        Ok(try_join!(known, forge.filtered_page(route, self.paging, has_all))?.1)
+        // An unknown label ends the scan, and is the error whichever reply comes first.
+        let page = async { Ok(forge.filtered_page(route, self.paging, has_all).await) };
+        try_join!(known, page)?.1
     }
 }
 

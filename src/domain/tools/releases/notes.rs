@@ -50,12 +50,14 @@ impl ReadTool for GenerateReleaseNotes {
     }
 
     async fn run(&self, forge: Reader<'_>) -> Result<Notes> {
-        let (range, newest) =
-            try_join!(self.commits(forge), forge.page::<Pull>(self.route(), Paging::new(1, MAX_LIMIT)))?;
-        let Range { from, head, commits } = range;
+        let (range, newest) = futures_util::join!(
+            self.commits(forge),
+            forge.page::<Pull>(self.route(), Paging::new(1, MAX_LIMIT))
+        );
+        let Range { from, head, commits } = range?;
         let commits: HashMap<_, _> = commits.iter().map(|commit| (&*commit.sha, commit)).collect();
         let pulls =
-            when(!commits.is_empty(), self.merged_as(forge, &commits, newest)).await?.unwrap_or_default();
+            if commits.is_empty() { Vec::new() } else { self.merged_as(forge, &commits, newest?).await? };
 
         let first_parent = |commit: &&&RawCommit| commits.get(&*commit.parents.first()?.sha);
         let main_line = std::iter::successors(commits.get(&*head), first_parent).take(commits.len());
