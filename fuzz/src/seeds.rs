@@ -15,7 +15,7 @@ use crate::targets::TARGETS;
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
     SECRET, STAMP, "..", "null", "true", "[]", "{}", "\"\"", "1.5", "-1", "1e3", "18446744073709551615", "\\u0000",
-    "\u{FEFF}", "\u{FE0F}", "\u{20E3}", ",\"id\":1", ",\"result\":{}", ",\"_meta\":{}",
+    "\u{FEFF}", "\u{FE0F}", "\u{20E3}",
 ];
 
 pub fn write(folder: &Path) -> io::Result<()> {
@@ -79,9 +79,13 @@ pub fn logs() -> Vec<Vec<u8>> {
         "::error::a\nb\nc\nnpm ERR! d\n",
         "f0123456789\x1b[1mabcde0123456789abcde012345678\x1b[0m",
     ];
-    let endings: [&[u8]; 2] = [&[THE_TOKEN], &[REPEAT, 48, 8]];
+    let endings: [&[u8]; 2] = [&[THE_TOKEN], &[REPEAT, 255, 4]];
+    // Enough errors to fill an excerpt.
+    let crowded =
+        [&b"\0\0error: abc\n1\n2\n3\n4\n5\n6\n7\n8\n9 and some more words\n"[..], &[REPEAT, 49, 4]].concat();
     logs.iter()
         .flat_map(|log| endings.map(|end| [b"\0\x07", stamped(log).as_bytes(), end].concat()))
+        .chain([crowded])
         .collect()
 }
 
@@ -90,23 +94,33 @@ pub fn board_pages() -> Vec<Vec<u8>> {
     pages.into_iter().chain(["=a <b> &amp;\r\n".into()]).map(Vec::from).collect()
 }
 
-pub fn results() -> Vec<Vec<u8>> {
-    let texts: [&[u8]; 2] = [
-        b"a\xffb|c\xffd,e\xff```\nf\xffg\xffd,e\xff\"h",
-        b"\x01\xfe\x01\x30\xffa\n\xfe\x02\x30\xffb\xfe\x02\x06",
-    ];
-    (0..5).flat_map(|variant| texts.map(|text| [&[variant, 0], text].concat())).collect()
+pub fn rows() -> Vec<Vec<u8>> {
+    vec![b"a\xffb\xffc".into(), b"b|c\xffd,e\xff```\nf\xffg\xffd,e\xff\"h".into()]
+}
+
+pub fn long_results() -> Vec<Vec<u8>> {
+    let texts: [&[u8]; 2] =
+        [b"\x01\xfe\x01\x30\xffa\n\xfe\x02\x30\xffb\xfe\x02\x06", b"\x01\xfe\x01\x0f\xff\xfe\xe3\x06"];
+    (0..3).flat_map(|variant| texts.map(|text| [&[variant, 0], text].concat())).collect()
+}
+
+/// Parts of a JSON-RPC message.
+pub const MEMBERS: &[&str] = &[
+    r#""id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":["\"}"]},"_meta":{"progressToken":1}}"#,
+    r#""id":"a","method":"ping""#,
+    r#""method":"notifications/cancelled","params":{"requestId":1}"#,
+    r#""id":1,"error":{"code":1,"message":"a"}"#,
+    r#""id":null"#,
+    r#""result":{}"#,
+    r#""other":[]"#,
+];
+
+pub fn message(members: &str) -> String {
+    format!("{{\"jsonrpc\":\"2.0\",{members}}}\r\n")
 }
 
 pub fn messages() -> Vec<Vec<u8>> {
-    let fields = [
-        r#""id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":["\"}"]},"_meta":{"progressToken":1}}"#,
-        r#""id":"a","method":"ping""#,
-        r#""method":"notifications/cancelled","params":{"requestId":1}"#,
-        r#""id":1,"result":{}"#,
-        r#""id":1,"error":{"code":1,"message":"a"}"#,
-    ];
-    fields.iter().map(|fields| format!("\x07{{\"jsonrpc\":\"2.0\",{fields}}}\r\n").into()).collect()
+    MEMBERS.iter().map(|members| format!("\x07{}", message(members)).into()).collect()
 }
 
 pub fn calls() -> Vec<Vec<u8>> {

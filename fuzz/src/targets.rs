@@ -22,13 +22,16 @@ pub const TARGETS: &[Target] = &[
     Target { name: "diff", check: diff, seeds: seeds::diffs },
     Target { name: "log", check: log, seeds: seeds::logs },
     Target { name: "board_page", check: board_page, seeds: seeds::board_pages },
-    Target { name: "renderer", check: renderer, seeds: seeds::results },
+    Target { name: "renderer", check: renderer, seeds: seeds::rows },
+    Target { name: "budget", check: budget, seeds: seeds::long_results },
     Target { name: "stdio", check: stdio, seeds: seeds::messages },
     Target { name: "arguments", check: arguments, seeds: seeds::calls },
 ];
 
 fn credential_file(input: &[u8]) {
     credential_file::can_be_sent_or_is_refused_unrepeated(input);
+    let as_token = [b"VBCDX_AGENTS_USER=alice\nVBCDX_AGENTS_TOKEN=", input].concat();
+    credential_file::can_be_sent_or_is_refused_unrepeated(&as_token);
     credential_file::password_reads_back(&at_most(64, &String::from_utf8_lossy(input)));
 }
 
@@ -37,9 +40,10 @@ fn url(input: &[u8]) {
 }
 
 fn resource_uri(input: &[u8]) {
-    if let Some((_, arguments)) = addresses::has_at_most_one_reading(&String::from_utf8_lossy(input)) {
-        let values = arguments.as_object().unwrap().values().filter_map(|value| value.as_str());
-        addresses::templates_give_back(&values.map(str::to_owned).collect::<Vec<_>>());
+    addresses::has_at_most_one_reading(&String::from_utf8_lossy(input));
+    let values = fields(input);
+    if !values.iter().any(String::is_empty) {
+        addresses::templates_give_back(&values);
     }
 }
 
@@ -55,9 +59,8 @@ fn diff(input: &[u8]) {
         return diffs::comes_back_whole_or_is_no_diff(&text, &sizes);
     }
     let fields = fields(&text);
-    let file = |([name, text], bit): (&[String; 2], usize)| {
-        (at_most(NAME_BYTES, name), variant >> bit & 1 == 1, text.clone())
-    };
+    let file =
+        |([path, text], bit): (&[String; 2], usize)| (name(path), variant >> bit & 1 == 1, text.clone());
     diffs::each_file_can_be_chosen(
         &fields.as_chunks().0.iter().zip(1..4).map(file).collect::<Vec<_>>(),
         &sizes,
@@ -78,31 +81,40 @@ fn board_page(input: &[u8]) {
     }
 }
 
+fn name(text: &str) -> String {
+    at_most(NAME_BYTES, text)
+}
+
 fn renderer(input: &[u8]) {
+    let fields = fields(input);
+    let [first, rest @ ..] = &fields[..] else { return };
+    let row = |[title, label, body]: &[String; 3]| (name(title), name(label), at_most(1000, body));
+    let rows: Vec<_> = fields.as_chunks().0.iter().take(3).map(row).collect();
+    if !rows.is_empty() {
+        renderer::rows_forge_nothing(&rows, name(first));
+    }
+    renderer::file_stays_in_its_fence(&name(first), rest.concat());
+}
+
+fn budget(input: &[u8]) {
     let ([variant, size], text) = read(input);
     let (fields, budget) = (fields(&text), 4096 + 8 * size);
     let [first, second, rest @ ..] = &fields[..] else { return };
-    let name = |text: &String| at_most(NAME_BYTES, text);
-    let names: Vec<_> = rest.iter().map(name).collect();
-    match variant % 5 {
-        0 => {
-            let row = |[title, label, body]: &[String; 3]| (name(title), name(label), at_most(1000, body));
-            let rows: Vec<_> = fields[1..].as_chunks().0.iter().take(3).map(row).collect();
-            if !rows.is_empty() {
-                renderer::rows_forge_nothing(&rows, name(first));
-            }
-        }
-        // The tool cuts a file to fit.
-        1 => renderer::file_stays_in_its_fence(&name(first), at_most(4000, second)),
-        2 => renderer::error_fits_under_one_status_line(first.clone(), names),
-        3 => renderer::write_fits_and_succeeds(first, second, &names, budget),
+    let names: Vec<_> = rest.iter().map(|text| name(text)).collect();
+    match variant % 3 {
+        0 => renderer::error_fits_under_one_status_line(first.clone(), names),
+        1 => renderer::write_fits_and_succeeds(first, second, &names, budget),
         _ => renderer::window_fits_and_says_where_it_was_cut(&fields, variant, budget),
     }
 }
 
 fn stdio(input: &[u8]) {
     let Some((size, text)) = input.split_first() else { return };
-    messages::each_line_is_read_or_answered(text, &chunk_sizes(usize::from(*size), text));
+    // Changed bytes seldom make another well-formed message, so the first few also pick the members of one.
+    let members = text.iter().take(usize::from(size % 4));
+    let members = members.map(|byte| seeds::MEMBERS[usize::from(*byte) % seeds::MEMBERS.len()]);
+    let lines = [seeds::message(&members.collect::<Vec<_>>().join(",")).as_bytes(), text].concat();
+    messages::each_line_is_read_or_answered(&lines, &chunk_sizes(usize::from(*size), text));
 }
 
 fn arguments(input: &[u8]) {
