@@ -73,8 +73,9 @@ impl ErrorFinder {
         if self.recent.len() == TAIL_LINES {
             self.recent.pop_front();
         }
-        // A long line would keep its whole buffer alive.
-        let kept = text.get(..MATCHED_BYTES).map(Bytes::copy_from_slice).unwrap_or(line);
+        // A long line would keep its whole buffer alive. Without the mark, a start that ends in blanks would pass for whole.
+        let marked = |start| Bytes::from([start, "…".as_bytes()].concat());
+        let kept = text.get(..MATCHED_BYTES).map(marked).unwrap_or(line);
         self.recent.push_back((number, kept));
     }
 

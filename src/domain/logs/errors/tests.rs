@@ -108,3 +108,9 @@ fn a_log_with_no_sign_gives_its_end() {
     assert!(finding.is_tail && finding.excerpt.ends_with("step 99\n"));
     assert!(find("\n\n").is_none());
 }
+
+#[test]
+fn a_line_that_is_cut_among_blanks_says_so() {
+    let found = find(&format!("a{}z\n", " ".repeat(2500))).unwrap();
+    assert_eq!(found.excerpt, format!("a{}…\n", " ".repeat(LINE_BYTES - 1)));
+}
