@@ -52,21 +52,30 @@ pub fn sending_once(mut config: ClientConfig) -> reqwest::ClientBuilder {
         .retry(reqwest::retry::never())
 }
 
+/// The authorities in a PEM file. A damaged one would otherwise show up later, as a server that is not trusted.
+pub fn authorities(path: impl AsRef<Path>) -> Result<Vec<CertificateDer<'static>>, String> {
+    let all = certificates(path)?;
+    match all.iter().position(|root| RootCertStore::empty().add(root.clone()).is_err()) {
+        Some(at) => Err(format!("certificate {} of the file is damaged; copy it again", at + 1)),
+        None => Ok(all),
+    }
+}
+
 /// The certificates of a PEM file. The error names neither the path nor any content.
-pub fn certificates(path: impl AsRef<Path>) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(path: impl AsRef<Path>) -> Result<Vec<CertificateDer<'static>>, String> {
     pem_text(path)
         .and_then(|text| CertificateDer::pem_slice_iter(text.as_bytes()).collect())
         .and_then(|all: Vec<_>| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
         .map_err(|error| pem_fault("certificate", &error))
 }
 
-/// The parser silently passes over a section that does not start its line, as after a byte order mark, or in files
-/// that were joined with no line break between them.
+/// The parser silently passes over a section that does not start its line: after a byte order mark, indented, or in
+/// files that were joined with no line break between them.
 fn pem_text(path: impl AsRef<Path>) -> Result<String, pem::Error> {
     let bytes = fs::read(path).map_err(pem::Error::Io)?;
-    Ok(String::from_utf8_lossy(&bytes)
-        .replace('\u{feff}', "")
-        .replace("----------BEGIN ", "-----\n-----BEGIN "))
+    let text =
+        String::from_utf8_lossy(&bytes).replace("-----BEGIN ", "\n-----BEGIN ").replace('\u{feff}', "");
+    Ok(text.lines().flat_map(|line| [line.trim(), "\n"]).collect())
 }
 
 fn pem_fault(wanted: &str, error: &pem::Error) -> String {
@@ -84,9 +93,13 @@ mod tests {
     fn every_certificate_of_a_bundle_is_read_however_it_was_saved() {
         let [a, b] = ["AQID", "BAUG"]
             .map(|der| format!("-----BEGIN CERTIFICATE-----\r\n{der}\r\n-----END CERTIFICATE-----"));
-        for bundle in
-            [format!("\u{feff}{a}\r\n\u{feff}{b}\r\n"), format!("{a}{b}"), format!("{a}\u{feff}{b}")]
-        {
+        let indented = format!("\n{a}\n{b}").replace('\n', "\n    ");
+        for bundle in [
+            format!("\u{feff}{a}\r\n\u{feff}{b}\r\n"),
+            format!("{a}{b}"),
+            format!("{a}\u{feff}{b}"),
+            indented,
+        ] {
             let file = tempfile::NamedTempFile::new().unwrap();
             fs::write(&file, &bundle).unwrap();
             assert_eq!(
@@ -95,5 +108,15 @@ mod tests {
                 "{bundle}"
             );
         }
+    }
+
+    #[test]
+    fn an_authority_that_lost_a_line_is_named() {
+        let whole = rcgen::generate_simple_self_signed(["ca".to_owned()]).unwrap().cert.pem();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, &whole).unwrap();
+        assert_eq!(authorities(&file).unwrap().len(), 1);
+        fs::write(&file, whole.clone() + &whole.replace(whole.lines().nth(2).unwrap(), "")).unwrap();
+        assert!(authorities(&file).unwrap_err().starts_with("certificate 2 of the file is damaged"));
     }
 }

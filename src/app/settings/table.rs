@@ -118,7 +118,7 @@ pub const TABLE: &[Setting] = &[
     )
     .or("40960"),
     Setting::new("CA_FILE", ALL, "A PEM file of roots to trust beside the system's.", |settings, value| {
-        tls::certificates(value)
+        tls::authorities(value)
             .map(|roots| settings.extra_roots = roots)
             .map_err(|fault| format!("must name a PEM file of certificates, but {fault}"))
     }),

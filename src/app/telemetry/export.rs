@@ -79,7 +79,7 @@ impl Variables {
     }
 
     fn collector(self, signal: &'static str) -> Result<Collector, String> {
-        let extra_roots = self.option(signal, "CERTIFICATE").map(tls::certificates).transpose();
+        let extra_roots = self.option(signal, "CERTIFICATE").map(tls::authorities).transpose();
         let timeout = self
             .option(signal, "TIMEOUT")
             .and_then(|millis| millis.parse().ok())
