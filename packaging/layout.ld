@@ -67,11 +67,11 @@ SECTIONS { .text.session : { *(
   .text._RNvXs6_NtNtCs*4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt
   .text._RNvXs7_NtCs*4core3fmtNtB5_9ArgumentsNtB5_5Debug3fmt
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.172
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.2621
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.2624
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.1126
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.171
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2573
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2620
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2623
   .text._RNvXs_NtNtCs*3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all
   .text._RNvXs_NtNtCs*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match
   .text._RNvXsd_NtNtNtCs*4core3fmt3num3impyNtB9_7Display3fmt
@@ -83,8 +83,8 @@ SECTIONS { .text.session : { *(
   .text._RNvXsj_NtCs*3std4pathNtB5_10ComponentsNtNtNtNtCs*4core4iter6traits12double_ended19DoubleEndedIterator9next_back
   .text._RNvXso_NtNtCs*3std2io5stdioNtB5_6StderrNtB7_5Write9write_all
   .text._RNvXsq_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt7Display3fmt.1100
-  .text._RNvXst_NtNtCs*4core3str7patternReNtB5_7Pattern15is_contained_in.2615
-  .text._RNvXsv_NtNtCs*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next.2617
+  .text._RNvXst_NtNtCs*4core3str7patternReNtB5_7Pattern15is_contained_in.2619
+  .text._RNvXsv_NtNtCs*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next.2620
   .text._ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_str17h*
   .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
   .text._ZN100_$LT$futures_util..future..option..OptionFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -146,7 +146,6 @@ SECTIONS { .text.session : { *(
   .text._ZN10hyper_util6client6legacy7connect4http7connect17h*
   .text._ZN10serde_core2de12Deserializer24__deserialize_content_v117h*
   .text._ZN10serde_core2de5impls61_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$u64$GT$11deserialize17h*
-  .text._ZN10serde_core2de5impls79_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$alloc..string..String$GT$11deserialize17h*
   .text._ZN10serde_core2de5impls96_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$core..num..nonzero..NonZero$LT$u64$GT$$GT$11deserialize17h*
   .text._ZN10serde_core2de9MapAccess10next_entry17h*
   .text._ZN10serde_core2de9MapAccess10next_value17h*
@@ -298,6 +297,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain4text6render5field17h*
   .text._ZN13vbcdx_forgejo6domain4text6render6object17h*
   .text._ZN13vbcdx_forgejo6domain4text6render6render17h*
+  .text._ZN13vbcdx_forgejo6domain4text7excerpt7skip_to17h*
   .text._ZN13vbcdx_forgejo6domain4text7excerpt9Excerpter13shown_as_text17h*
   .text._ZN13vbcdx_forgejo6domain4text7excerpt9Excerpter7excerpt17h*
   .text._ZN13vbcdx_forgejo6domain4text7literal11needs_fence17h*
@@ -318,6 +318,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain5tools11issue_edits5tools17h*
   .text._ZN13vbcdx_forgejo6domain5tools11protections5tools17h*
   .text._ZN13vbcdx_forgejo6domain5tools11run_control5tools17h*
+  .text._ZN13vbcdx_forgejo6domain5tools12descriptions1_99_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..tools..descriptions..Rows$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain5tools12issue_fields1_105_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..tools..issue_fields..LabelNames$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain5tools12repositories1_112_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..tools..repositories..RepositoryOptions$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain5tools12repositories5tools17h*
@@ -376,6 +377,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain6schema9of_output17h*
   .text._ZN13vbcdx_forgejo6domain7catalog8Toolsets3all17h*
   .text._ZN13vbcdx_forgejo6domain7catalog8Toolsets5names17h*
+  .text._ZN13vbcdx_forgejo6domain7forgejo5model1_100_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Repository$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_101_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Issue$GT$9serialize17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_102_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Issue$GT$11deserialize17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_102_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Person$GT$9serialize17h*
@@ -385,7 +387,9 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_94_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Pull$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_95_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Issue$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_96_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Review$GT$11json_schema17h*
+  .text._ZN13vbcdx_forgejo6domain7forgejo5model1_96_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Status$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5model1_97_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Comment$GT$11json_schema17h*
+  .text._ZN13vbcdx_forgejo6domain7forgejo5model1_99_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Milestone$GT$11json_schema17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5route5Route11query_given17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5route5Route5query17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo5route5Route6is_web17h*
@@ -615,7 +619,6 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr206drop_in_place$LT$tower_http..follow_redirect..FollowRedirect$LT$tower..retry..Retry$LT$reqwest..retry..Policy$C$reqwest..async_impl..client..HyperService$GT$$C$reqwest..redirect..TowerRedirectPolicy$GT$$GT$17h*
   .text._ZN4core3ptr207drop_in_place$LT$tokio..time..timeout..Timeout$LT$futures_util..future..join_all..JoinAll$LT$vbcdx_forgejo..adapters..forgejo..web_session..session..Session..sign_out..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr208drop_in_place$LT$$LT$reqwest..async_impl..client..HyperService$u20$as$u20$tower_service..Service$LT$http..request..Request$LT$reqwest..async_impl..body..Body$GT$$GT$$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-  .text._ZN4core3ptr209drop_in_place$LT$futures_util..future..maybe_done..MaybeDone$LT$vbcdx_forgejo..domain..engine..facts..$LT$impl$u20$vbcdx_forgejo..domain..engine..reader..Reader$GT$..server..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text._ZN4core3ptr209drop_in_place$LT$vbcdx_forgejo..domain..engine..paging..$LT$impl$u20$vbcdx_forgejo..domain..engine..reader..Reader$GT$..page$LT$vbcdx_forgejo..domain..forgejo..model..Issue$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr210drop_in_place$LT$reqwest..connect..with_timeout$LT$reqwest..connect..sealed..Conn$C$reqwest..connect..ConnectorService..connect_with_maybe_proxy..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr212drop_in_place$LT$tokio..runtime..task..core..Cell$LT$vbcdx_forgejo..adapters..mcp..stdio..write_all..$u7b$$u7b$closure$u7d$$u7d$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$17h*
@@ -721,6 +724,7 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr60drop_in_place$LT$vbcdx_forgejo..ports..forgejo..Response$GT$17h*
   .text._ZN4core3ptr62drop_in_place$LT$clap_builder..parser..parser..ParseResult$GT$17h*
   .text._ZN4core3ptr62drop_in_place$LT$reqwest..async_impl..client..HyperService$GT$17h*
+  .text._ZN4core3ptr62drop_in_place$LT$rustls..client..client_conn..ClientConfig$GT$17h*
   .text._ZN4core3ptr62drop_in_place$LT$vbcdx_forgejo..adapters..mcp..stdio..Wire$GT$17h*
   .text._ZN4core3ptr62drop_in_place$LT$vbcdx_forgejo..domain..envelope..Envelope$GT$17h*
   .text._ZN4core3ptr63drop_in_place$LT$vbcdx_forgejo..domain..text..table..Column$GT$17h*
@@ -732,6 +736,7 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..pool..BlockingPool$GT$17h*
   .text._ZN4core3ptr65drop_in_place$LT$tokio..sync..oneshot..Sender$LT$$LP$$RP$$GT$$GT$17h*
   .text._ZN4core3ptr65drop_in_place$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$$GT$17h*
+  .text._ZN4core3ptr65drop_in_place$LT$vbcdx_forgejo..adapters..forgejo..pool..Pool$GT$17h*
   .text._ZN4core3ptr65drop_in_place$LT$vbcdx_forgejo..domain..forgejo..model..Issue$GT$17h*
   .text._ZN4core3ptr65drop_in_place$LT$vbcdx_forgejo..domain..forgejo..route..Route$GT$17h*
   .text._ZN4core3ptr65drop_in_place$LT$vbcdx_forgejo..ports..credentials..Presented$GT$17h*
@@ -755,7 +760,6 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr725drop_in_place$LT$futures_util..future..future..Map$LT$futures_util..future..try_future..MapErr$LT$hyper..client..conn..http1..upgrades..UpgradeableConnection$LT$reqwest..connect..sealed..Conn$C$reqwest..async_impl..body..Body$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text._ZN4core3ptr72drop_in_place$LT$$u5b$vbcdx_forgejo..ports..transport..ToolInfo$u5d$$GT$17h*
   .text._ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
-  .text._ZN4core3ptr72drop_in_place$LT$vbcdx_forgejo..adapters..forgejo..http..HttpForgejo$GT$17h*
   .text._ZN4core3ptr72drop_in_place$LT$vbcdx_forgejo..adapters..mcp..stdio..streams..Modes$GT$17h*
   .text._ZN4core3ptr72drop_in_place$LT$vbcdx_forgejo..domain..checks..polling..SharedPolls$GT$17h*
   .text._ZN4core3ptr73drop_in_place$LT$clap_builder..builder..possible_value..PossibleValue$GT$17h*
@@ -1190,7 +1194,6 @@ SECTIONS { .text.session : { *(
   .text._ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance17h*
   .text._ZN91_$LT$schemars..schema..ser..OrderedKeywordWrapper$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
   .text._ZN91_$LT$schemars..schema..ser..OrderedKeywordWrapper$u20$as$u20$serde_core..ser..Serialize$GT$9serialize25serialize_schema_property17h*
-  .text._ZN91_$LT$serde_json..ser..Compound$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field17h*
   .text._ZN91_$LT$tokio..runtime..context..current..SetCurrentGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
   .text._ZN91_$LT$tracing..instrument..Instrumented$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
   .text._ZN92_$LT$bytes..bytes..Bytes$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from17h*
