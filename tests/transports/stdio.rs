@@ -41,7 +41,9 @@ async fn answers_2026_07_28_without_a_handshake() {
             "io.modelcontextprotocol/clientCapabilities": {},
             "io.modelcontextprotocol/clientInfo": {"name": "suite", "version": "1"},
         });
-        host.request(method, params).await["result"].take()
+        let result = host.request(method, params).await["result"].take();
+        assert_eq!(result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"], "forgejo", "{method}");
+        result
     };
 
     let called = request("tools/call", whoami()).await;
@@ -74,8 +76,12 @@ async fn an_unknown_tool_or_method_is_a_protocol_error() {
     assert_eq!(misspelt["error"]["code"], -32602);
     assert!(string(&misspelt["error"]["message"]).contains("list_issues"), "{misspelt}");
     assert_eq!(host.request("tools/paint", json!({})).await["error"]["code"], -32601);
-    for method in ["tools/call", "resources/read", "prompts/get"] {
+    for method in ["initialize", "tools/call", "resources/read", "prompts/get"] {
         assert_eq!(host.request(method, json!({})).await["error"]["code"], -32602, "{method}");
+    }
+    for list in ["tools/list", "resources/list", "resources/templates/list", "prompts/list"] {
+        assert_eq!(host.request(list, json!({"cursor": "2"})).await["error"]["code"], -32602, "{list}");
+        assert!(host.request(list, json!({"cursor": ""})).await["result"].is_object(), "{list}");
     }
 }
 
@@ -83,8 +89,8 @@ async fn an_unknown_tool_or_method_is_a_protocol_error() {
 async fn an_oversized_message_is_refused_and_the_next_is_answered() {
     let w = World::on_loopback().await;
     let mut host = w.host().await;
-    host.begin("tools/call", json!({"name": "whoami", "arguments": {"a": "x".repeat(5 << 20)}})).await;
-    assert!(host.next().await.unwrap()["error"]["code"].is_i64());
+    let oversized = json!({"name": "whoami", "arguments": {"a": "x".repeat(5 << 20)}});
+    assert_eq!(host.request("tools/call", oversized).await["error"]["code"], -32600);
     host.call("whoami", json!({})).await.has(json!({"login": "bob"}));
 }
 

@@ -6,8 +6,8 @@ use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
     CustomResult, ErrorCode, GetPromptRequestParams, GetPromptResponse, Implementation,
     InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -24,6 +24,18 @@ const INSTRUCTIONS: &str = "Tools for one Forgejo instance. Every write is read 
 
 /// The list changes only with a restart, and is the same for every caller.
 const LIST_TTL_MS: u64 = 5 * 60 * 1000;
+
+/// The SDK's lists have the same fields, and no trait in common.
+macro_rules! whole_list {
+    ($list:expr, $page:expr, $context:expr) => {{
+        if $page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
+            return Err(ErrorData::invalid_params("Every list comes whole, so leave `cursor` out.", None));
+        }
+        let mut list = $list.with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Public);
+        list.meta = signature(&$context);
+        list
+    }};
+}
 
 pub struct Handler {
     service: Arc<dyn ToolService>,
@@ -50,7 +62,7 @@ impl ServerHandler for Handler {
         ServerConfig::new(
             ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build(),
         )
-        .with_server_info(Implementation::new("forgejo", env!("CARGO_PKG_VERSION")))
+        .with_server_info(identity())
         .with_instructions(INSTRUCTIONS)
     }
 
@@ -68,12 +80,10 @@ impl ServerHandler for Handler {
 
     async fn list_tools(
         &self,
-        _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        page: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools().clone())
-            .with_ttl_ms(LIST_TTL_MS)
-            .with_cache_scope(CacheScope::Public))
+        Ok(whole_list!(ListToolsResult::with_all_items(self.tools().clone()), page, context))
     }
 
     /// The SDK runs this in a task of its own and never drops it, so even a cancelled write
@@ -84,6 +94,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _running = self.drain.enter();
+        let meta = signature(&context);
         let caller = McpCaller::new(context, self.drain.clone());
         let call = Call {
             tool: request.name.into_owned(),
@@ -92,7 +103,7 @@ impl ServerHandler for Handler {
             caller: Arc::new(caller),
         };
         match self.service.call(call).await {
-            Ok(reply) => Ok(result(reply).into()),
+            Ok(reply) => Ok(result(reply, meta).into()),
             Err(unknown) => Err(ErrorData::invalid_params(unknown.message, None)),
         }
     }
@@ -100,22 +111,22 @@ impl ServerHandler for Handler {
     /// Every resource comes from a template.
     async fn list_resources(
         &self,
-        _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        page: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        Ok(ListResourcesResult::with_all_items(Vec::new())
-            .with_ttl_ms(LIST_TTL_MS)
-            .with_cache_scope(CacheScope::Public))
+        Ok(whole_list!(ListResourcesResult::with_all_items(Vec::new()), page, context))
     }
 
     async fn list_resource_templates(
         &self,
-        _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        page: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::with_all_items(resources::templates(|tool| self.is_on(tool)))
-            .with_ttl_ms(LIST_TTL_MS)
-            .with_cache_scope(CacheScope::Public))
+        Ok(whole_list!(
+            ListResourceTemplatesResult::with_all_items(resources::templates(|tool| self.is_on(tool))),
+            page,
+            context
+        ))
     }
 
     async fn read_resource(
@@ -124,26 +135,33 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let _running = self.drain.enter();
+        let meta = signature(&context);
         let caller = McpCaller::new(context, self.drain.clone());
-        resources::read(self.service.as_ref(), &request.uri, caller).await.map(Into::into)
+        let mut resource = resources::read(self.service.as_ref(), &request.uri, caller).await?;
+        resource.meta = meta;
+        Ok(resource.into())
     }
 
     async fn list_prompts(
         &self,
-        _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        page: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::with_all_items(prompts::list(|tool| self.is_on(tool)))
-            .with_ttl_ms(LIST_TTL_MS)
-            .with_cache_scope(CacheScope::Public))
+        Ok(whole_list!(
+            ListPromptsResult::with_all_items(prompts::list(|tool| self.is_on(tool))),
+            page,
+            context
+        ))
     }
 
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
-        _context: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        prompts::get(request, |tool| self.is_on(tool)).map(Into::into)
+        let mut prompt = prompts::get(request, |tool| self.is_on(tool))?;
+        prompt.meta = signature(&context);
+        Ok(prompt.into())
     }
 
     /// The SDK also sends here a known method whose parameters it cannot read.
@@ -153,6 +171,10 @@ impl ServerHandler for Handler {
         _context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         Err(match request.method.as_str() {
+            "initialize" => ErrorData::invalid_params(
+                "initialize needs `protocolVersion`, `capabilities` and `clientInfo`.",
+                None,
+            ),
             "resources/read" => ErrorData::invalid_params("resources/read needs `uri`, as text.", None),
             "prompts/get" => {
                 ErrorData::invalid_params("prompts/get needs `name`, and `arguments` as an object.", None)
@@ -160,6 +182,20 @@ impl ServerHandler for Handler {
             _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None),
         })
     }
+}
+
+fn identity() -> Implementation {
+    Implementation::new("forgejo", env!("CARGO_PKG_VERSION"))
+}
+
+/// With no handshake, each result says which server it is from.
+fn signature(context: &RequestContext<RoleServer>) -> Option<MetaObject> {
+    context
+        .meta
+        .protocol_version()
+        .filter(|asked| asked.as_str() >= ProtocolVersion::V_2026_07_28.as_str())?;
+    let identity = serde_json::to_value(identity()).ok()?;
+    Some(MetaObject([("io.modelcontextprotocol/serverInfo".to_owned(), identity)].into_iter().collect()))
 }
 
 fn tool(info: ToolInfo) -> Tool {
@@ -171,9 +207,10 @@ fn tool(info: ToolInfo) -> Tool {
     tool
 }
 
-fn result(reply: Reply) -> CallToolResult {
+fn result(reply: Reply, meta: Option<MetaObject>) -> CallToolResult {
     let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
     result.is_error = Some(reply.outcome.is_error());
     result.structured_content = reply.structured;
+    result.meta = meta;
     result
 }
