@@ -48,7 +48,9 @@ async fn a_filter_reads_one_row_past_its_page_and_stops() {
 #[tokio::test]
 async fn a_filter_gives_up_after_200_pages() {
     let w = World::on_fake().await;
-    w.tap.on("GET", "/pulls", page_of(1, None));
-    let answer = w.failed("list_pull_requests", json!({"base": "other"}), "response_too_large").await;
-    assert_eq!(requests_to(&answer, "/pulls"), 200);
+    for page in [page_of(1, None), page_of(50, Some(1_000_000))] {
+        w.tap.on("GET", "/pulls", page);
+        let answer = w.failed("list_pull_requests", json!({"base": "other"}), "response_too_large").await;
+        assert_eq!(requests_to(&answer, "/pulls"), 200);
+    }
 }

@@ -68,7 +68,7 @@ impl Reader<'_> {
     ) -> Result<(Vec<T>, bool)> {
         let (mut kept, mut read, mut at_once) = (Vec::new(), 0, 1);
         while read < MAX_PAGES_SCANNED {
-            let numbers = read + 1..=read + at_once;
+            let numbers = read + 1..=MAX_PAGES_SCANNED.min(read + at_once);
             let pages =
                 try_join_all(numbers.map(|number| self.page(route.clone(), Paging::new(number, MAX_LIMIT))));
             let mut pages_left = 1;

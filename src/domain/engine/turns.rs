@@ -33,3 +33,19 @@ impl Writer<'_> {
         self.context.until(self.context.deadline, queue.lock_owned()).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_names_of_turns_that_are_held_stay_in_memory() {
+        let turns = Turns::default();
+        let _held = turns.queue("held".into());
+        for name in ["a", "b", "c"] {
+            turns.queue(name.into());
+        }
+        let names = turns.0.lock().unwrap();
+        assert!(names.len() == 2 && names.contains_key("held"));
+    }
+}
