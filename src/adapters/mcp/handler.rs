@@ -168,10 +168,10 @@ impl ServerHandler for Handler {
     async fn on_custom_request(
         &self,
         request: CustomRequest,
-        _context: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         Err(match request.method.as_str() {
-            "initialize" => ErrorData::invalid_params(
+            "initialize" if has_handshake(&context) => ErrorData::invalid_params(
                 "initialize needs `protocolVersion`, `capabilities` and `clientInfo`.",
                 None,
             ),
@@ -188,12 +188,18 @@ fn identity() -> Implementation {
     Implementation::new("forgejo", env!("CARGO_PKG_VERSION"))
 }
 
-/// With no handshake, each result says which server it is from.
-fn signature(context: &RequestContext<RoleServer>) -> Option<MetaObject> {
+fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
     context
         .meta
         .protocol_version()
-        .filter(|asked| asked.as_str() >= ProtocolVersion::V_2026_07_28.as_str())?;
+        .is_none_or(|asked| asked.as_str() < ProtocolVersion::V_2026_07_28.as_str())
+}
+
+/// With no handshake, each result says which server it is from.
+fn signature(context: &RequestContext<RoleServer>) -> Option<MetaObject> {
+    if has_handshake(context) {
+        return None;
+    }
     let identity = serde_json::to_value(identity()).ok()?;
     Some(MetaObject([("io.modelcontextprotocol/serverInfo".to_owned(), identity)].into_iter().collect()))
 }
