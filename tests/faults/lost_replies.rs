@@ -20,6 +20,17 @@ async fn a_create_stays_indeterminate_and_names_what_was_found() {
     }
 }
 
+scenarios!([v17, real]: a_lost_comment_is_sought_among_the_new_ones);
+
+async fn a_lost_comment_is_sought_among_the_new_ones(w: World) {
+    let index = w.issue("Long").await;
+    w.tap.on("POST", "/comments", Fault::Reset);
+    let answer = w.call("create_comment", json!({"index": index, "body": "New"})).await;
+    let posted = w.get("issues/1/comments").await;
+    answer.is(json!({"outcome": "indeterminate", "evidence": {"found": {"id": posted[0]["id"]}}}));
+    assert!(answer.requests.last().unwrap().target.contains("/comments?since="), "{answer}");
+}
+
 #[tokio::test(start_paused = true)]
 async fn finding_nothing_proves_nothing() {
     let w = World::on_fake().await;

@@ -142,12 +142,16 @@ impl<'a> Reader<'a> {
         date.checked_add(self.context.engine.clock.now().saturating_duration_since(received)).ok()
     }
 
+    /// By the server's clock, a time just before this call began.
+    pub fn began(self) -> Option<Timestamp> {
+        let elapsed = self.context.engine.clock.now().saturating_duration_since(self.context.started);
+        self.server_time()?.checked_sub(elapsed).ok()?.checked_sub(CLOCK_GRAIN).ok()
+    }
+
     /// Whether something may have been made since this call began. True when the times are unknown.
     pub fn is_new(self, created_at: Option<&str>) -> bool {
-        let elapsed = self.context.engine.clock.now().saturating_duration_since(self.context.started);
-        let began = || self.server_time()?.checked_sub(elapsed).ok()?.checked_sub(CLOCK_GRAIN).ok();
         let created = created_at.and_then(|time| time.parse::<Timestamp>().ok());
-        created.zip(began()).is_none_or(|(created, began)| created >= began)
+        created.zip(self.began()).is_none_or(|(created, began)| created >= began)
     }
 
     /// The time by this machine's clock.

@@ -68,6 +68,9 @@ pub async fn post_comment<T>(
         None => {
             let is_ours =
                 |comment: &Comment| comment.body == body && forge.is_new(comment.created_at.as_deref());
+            // A thread comes whole, however long, so it is worth a request to learn the server's time.
+            when(forge.began().is_none(), forge.get::<IgnoredAny>(repo.issue(index))).await?;
+            let route = route.query_given("since", forge.began());
             Ok(forge.list::<Comment>(route).await?.into_iter().rfind(is_ours))
         }
     };
