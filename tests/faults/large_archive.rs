@@ -33,7 +33,7 @@ async fn tree(RawQuery(query): RawQuery) -> String {
     let query = query.unwrap();
     let page: usize = query.split('&').find_map(|pair| pair.strip_prefix("page=")).unwrap().parse().unwrap();
     let entry = |at| json!({"path": path(at), "mode": "100644", "sha": "b".repeat(40)});
-    json!({"total_count": FILES, "tree": ((page - 1) * 1000..page * 1000).map(entry).collect::<Value>()})
+    json!({"sha": "a".repeat(40), "total_count": FILES, "tree": ((page - 1) * 1000..page * 1000).map(entry).collect::<Value>()})
         .to_string()
 }
 

@@ -28,7 +28,8 @@ async fn measure_a_board_of_a_thousand_cards() {
         largest = largest.max(part.text.len()).max(part.envelope.to_string().len());
     }
     let requests = w.tap.since(start);
-    let (page, peak) = (requests[0].reply.as_ref().unwrap().1.len(), host.peak_memory());
+    let page = requests.iter().map(|sent| sent.reply.as_ref().unwrap().1.len()).max().unwrap();
+    let peak = host.peak_memory();
     println!(
         "{calls} calls, {} requests, a page of {page} bytes, results of up to {largest} bytes",
         requests.len()
