@@ -141,14 +141,8 @@ impl Branches {
         self.0.get(name).map(String::as_str)
     }
 
-    /// Git cannot hold both `fix` and `fix/a`.
-    pub fn in_the_way_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let is_within =
-            |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
-        self.0
-            .keys()
-            .map(String::as_str)
-            .filter(move |other| is_within(name, other) || is_within(other, name))
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 }
 

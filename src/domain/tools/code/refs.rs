@@ -60,10 +60,16 @@ pub async fn require_room_for_tag(forge: Reader<'_>, repo: &Repo, name: &str) ->
     require_no_nesting("tag", name, &tags)
 }
 
-/// Git keeps refs as files in folders.
+/// Git keeps refs as files in folders, so it cannot hold both `fix` and `fix/a`.
+pub fn in_the_way_of<'a>(
+    name: &'a str,
+    others: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = &'a str> {
+    others.filter(move |other| *other != name && (is_within(other, name) || is_within(name, other)))
+}
+
 fn require_no_nesting(what: &str, name: &str, others: &[GitRef]) -> Result<()> {
-    let mut others = others.iter().map(|other| &*other.name).filter(|other| *other != name);
-    match others.find(|other| is_within(other, name) || is_within(name, other)) {
+    match in_the_way_of(name, others.iter().map(|other| &*other.name)).next() {
         Some(other) => Err(Reason::Conflict.because(format!(
             "The {what} {other:?} exists, and git cannot have {name:?} beside it. Choose another name."
         ))),

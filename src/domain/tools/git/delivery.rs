@@ -6,6 +6,7 @@ use super::commits::{Message, Prepared, prepare};
 use super::sync::Push;
 use super::{Dir, Position, current_branch};
 use crate::domain::checks::Subject;
+use crate::domain::tools::code::refs::whole_branch_name;
 use crate::domain::tools::prelude::*;
 use crate::domain::watches::{Order, READ_USER, Watches};
 
@@ -59,7 +60,7 @@ impl WriteTool for CicdStart {
             Some(commit) => drop(commit.land(&copy).await?),
             None => forge.note("No file had changed, so this is about the commit that was already there."),
         }
-        let subject = Subject::Ref(format!("refs/heads/{branch}"));
+        let subject = Subject::Ref(whole_branch_name(branch));
         // The server may not list a new branch yet. Each verdict asks again.
         let required =
             async { subject.head(*forge, &copy.origin).await.map(|head| head.required).unwrap_or_default() };

@@ -7,6 +7,7 @@ mod delivery;
 mod inspect;
 mod sync;
 
+use super::code::refs::in_the_way_of;
 use super::prelude::*;
 use crate::domain::arguments;
 use crate::domain::engine::Checkout;
@@ -69,7 +70,7 @@ fn current_branch(refs: &Refs) -> Result<&str> {
 
 /// Git would find this out only after it had changed the files.
 fn require_room_for(refs: &Refs, branch: &str) -> Result<()> {
-    refs.local.in_the_way_of(branch).next().map_or(Ok(()), |other| {
+    in_the_way_of(branch, refs.local.names()).next().map_or(Ok(()), |other| {
         Err(Reason::Conflict.because(format!(
             "Git cannot have a branch {branch:?} beside {other:?}. Use another name, or rename that one with git."
         )))

@@ -4,6 +4,7 @@ use futures_util::future::join;
 
 use super::{BranchName, Dir, Position, current_branch, require_nothing_unfinished, require_room_for};
 use crate::domain::engine::WritableCheckout;
+use crate::domain::tools::code::refs::in_the_way_of;
 use crate::domain::tools::prelude::*;
 use crate::ports::git::{Distance, GitFault, GitWrite, Refs};
 
@@ -166,7 +167,7 @@ impl<'a> Push<'a> {
 /// Gives the refs as they are afterwards, since a download can take long.
 async fn fetch(copy: &WritableCheckout<'_>, known: &Refs, branch: &str) -> Result<Refs> {
     // If the instance has `fix/a`, its `fix` is gone, and our note of that one would fail every fetch.
-    let stale: Vec<_> = known.origin.in_the_way_of(branch).collect();
+    let stale: Vec<_> = in_the_way_of(branch, known.origin.names()).collect();
     if !stale.is_empty() {
         copy.remote_tip(branch).await?.ok_or(GitFault::NoSuchRef)?;
     }
