@@ -1,7 +1,7 @@
 //! The `KEY=VALUE` lines of a credential file or an env file. No error repeats any of the file's content.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 const UNCLOSED: &str = "a quote is not closed";
 
@@ -19,7 +19,7 @@ pub fn read(
     comments: Comments,
     mut take: impl FnMut(&str, &str) -> Result<(), &'static str>,
 ) -> Result<(), String> {
-    let mut first_lines = HashMap::new();
+    let mut first_lines = BTreeMap::new();
     for (line, number) in String::from_utf8_lossy(content).trim_start_matches('\u{feff}').lines().zip(1..) {
         let at_line = |cause: &str| format!("line {number}: {cause}");
         let Some((key, value)) = assignment(line.trim(), comments).map_err(at_line)? else { continue };
@@ -94,10 +94,7 @@ fn unquote(written: &str, comments: Comments) -> Result<Cow<'_, str>, &'static s
 }
 
 pub fn uncommented(text: &str, comments: Comments) -> &str {
-    let start = [" #", "\t#"].into_iter().filter_map(|mark| text.find(mark)).min();
-    start
-        .filter(|_| comments == Comments::Trailing)
-        .and_then(|start| text.get(..start))
-        .unwrap_or(text)
-        .trim()
+    let before_marks = text.match_indices('#').filter_map(|(mark, _)| text.get(..mark));
+    let mut before_comments = before_marks.filter(|before| before.ends_with([' ', '\t']));
+    before_comments.next().filter(|_| comments == Comments::Trailing).unwrap_or(text).trim()
 }

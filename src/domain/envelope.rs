@@ -42,7 +42,7 @@ pub struct RequestReport {
 impl RequestReport {
     pub fn of(route: &Route) -> Self {
         Self {
-            method: Some(route.method().to_string()),
+            method: Some(route.method().as_str().to_owned()),
             path: Some(route.path().to_owned()),
             attempted: false,
         }

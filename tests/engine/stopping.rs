@@ -87,3 +87,18 @@ async fn a_cancelled_push_may_have_applied() {
     b.host().on_push(GitFault::ThenHang);
     assert_eq!(outcome_when_cancelled(&b, "git_push", json!({"dir": "rocket"})).await, "indeterminate");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_times_out_says_how_far_it_came() {
+    let w = World::on_fake().await;
+    w.tap.on("GET", "/user", Fault::Hang);
+    let unanswered = w.failed("whoami", json!({}), "timeout").await;
+    assert!(
+        unanswered.envelope["request"]["attempted"] == true && unanswered.text.contains(", no reply"),
+        "{unanswered}"
+    );
+
+    let w = World::on_fake().await;
+    w.tap.on("GET", "/user", Fault::Restream(|_| Box::pin(futures_util::stream::pending())));
+    w.failed("whoami", json!({}), "timeout").await.is(json!({"http_status": 200}));
+}

@@ -80,3 +80,20 @@ async fn text_output_drops_the_structured_channel() {
     let answer = host.call("whoami", json!({})).await;
     assert!(answer.envelope.is_null() && answer.text.contains("bob"), "{answer}");
 }
+
+#[tokio::test]
+async fn text_output_keeps_no_room_for_escapes_but_a_resource_does() {
+    let w = World::on_loopback().await.with("MAX_RESULT_BYTES", 8192);
+    let quotes = "\"\"\"\n".repeat(1500);
+    w.commit("main", &[("quotes.txt", &quotes)]).await;
+    let arguments = json!({"owner": "acme", "repo": "rocket", "path": "quotes.txt"});
+    w.host().await.call("get_file", arguments.clone()).await.has(json!({"truncated": true}));
+
+    let mut host = w.with("OUTPUT", "text").host().await;
+    let text = host.call("get_file", arguments).await.text;
+    assert!(text.contains(&quotes) && text.len() <= 8192, "{text}");
+    let read =
+        host.request("resources/read", json!({"uri": "forgejo://repo/acme/rocket/file/quotes.txt"})).await;
+    let json = string(&read["result"]["contents"][0]["text"]);
+    assert!(json.contains("next_offset") && json.len() <= 8192, "{read}");
+}

@@ -148,6 +148,10 @@ pub(super) async fn collect(response: &mut Response, limit: usize) -> Result<Byt
         if body.len() + chunk.len() > limit {
             return Err(too_large());
         }
+        // Growing copies all that came before, and more chunks usually follow.
+        if body.len() + chunk.len() > body.capacity() {
+            body.reserve(2 * chunk.len());
+        }
         body.extend_from_slice(&chunk);
     }
     Ok(body.freeze())

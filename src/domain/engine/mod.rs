@@ -38,7 +38,7 @@ use crate::ports::clock::Clock;
 use crate::ports::credentials::CredentialSource;
 use crate::ports::forgejo::ForgejoApi;
 use crate::ports::git::Git;
-use crate::ports::transport::{Call, Outcome, Reply, ToolInfo, ToolService, UnknownTool};
+use crate::ports::transport::{Call, Caller, Outcome, Reply, ToolInfo, ToolService, UnknownTool};
 use crate::ports::watch_store::WatchStore;
 
 pub struct Engine {
@@ -71,6 +71,10 @@ impl Engine {
 
     fn is_on(&self, entry: &Entry) -> bool {
         self.config.toolsets.contains(entry.spec.toolset)
+    }
+
+    fn is_structured_for(&self, caller: &dyn Caller) -> bool {
+        self.config.structured || caller.needs_envelope()
     }
 
     fn describe(&self, entry: &Entry) -> ToolInfo {
@@ -111,7 +115,7 @@ impl Engine {
         let Report { mut envelope, mut target, secrets } = report;
         secrets.mask_envelope(&mut envelope);
         target.iter_mut().for_each(|target| secrets.mask(target));
-        let structured = self.config.structured || call.caller.needs_envelope();
+        let structured = self.is_structured_for(call.caller.as_ref());
         let text = text::present(&mut envelope, self.config.max_result_bytes, structured);
         Reply {
             outcome: envelope.outcome,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture, ready};
 use http::{HeaderMap, Method, StatusCode};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
     ) -> Result<(T, HeaderMap)> {
         let (body, headers) = self.get_bytes(route, limit).await?;
         // Checking the encoding once is faster than letting the parser check each name and value.
-        let parsed = std::str::from_utf8(&body).ok().and_then(|json| serde_json::from_str(json).ok());
+        let parsed = simdutf8::basic::from_utf8(&body).ok().and_then(|json| serde_json::from_str(json).ok());
         Ok((parsed.ok_or_else(|| not_from_forgejo(route))?, headers))
     }
 
@@ -78,20 +78,25 @@ impl<'a> Reader<'a> {
         'a: 'r,
     {
         async move {
-            let mut response = self.open(route, HeaderMap::new()).await?;
-            // Forgejo answers so for an id that is a timeline event and not a comment.
-            Reason::NotFound.unless(response.status != StatusCode::NO_CONTENT, || {
-                format!("Nothing is at {}.", route.path())
-            })?;
-            let body = self.context.until(self.context.deadline, collect(&mut response, limit)).await;
-            Ok((body.flatten()?, response.headers))
+            let read = async |mut response: Response| {
+                let is_wanted = response.status.is_success();
+                (OptionFuture::from(is_wanted.then(|| collect(&mut response, limit))).await, response)
+            };
+            match self.exchange(route, HeaderMap::new(), read).await? {
+                (None, response) => Err(self.refusal(route, response).await),
+                // Forgejo answers so for an id that is a timeline event and not a comment.
+                (_, response) if response.status == StatusCode::NO_CONTENT => {
+                    Err(Reason::NotFound.because(format!("Nothing is at {}.", route.path())))
+                }
+                (Some(body), response) => Ok((body?, response.headers)),
+            }
         }
         .boxed()
     }
 
     /// GETs `route`, whatever method it names, and gives a successful reply with its body unread.
     pub(super) async fn open(self, route: &Route, headers: HeaderMap) -> Result<Response> {
-        match self.exchange(route, headers).await? {
+        match self.exchange(route, headers, ready).await? {
             response if response.status.is_success() => Ok(response),
             response => Err(self.refusal(route, response).await),
         }
@@ -109,7 +114,7 @@ impl<'a> Reader<'a> {
 
     /// The path that a web route sends its visitors on to, or `None` if it answers them itself.
     pub async fn redirect(self, route: Route) -> Result<Option<String>> {
-        let response = self.exchange(&route, HeaderMap::new()).await?;
+        let response = self.exchange(&route, HeaderMap::new(), ready).await?;
         match response.redirect().filter(|_| response.detour().is_none()) {
             Some(path) => Ok(Some(path.to_owned())),
             None if response.status.is_success() => Ok(None),
@@ -117,22 +122,38 @@ impl<'a> Reader<'a> {
         }
     }
 
-    async fn exchange(self, route: &Route, headers: HeaderMap) -> Result<Response> {
+    /// Sends the GET, and lets `read` have the reply within the same race against the stop signal.
+    async fn exchange<Reading: Future>(
+        self,
+        route: &Route,
+        headers: HeaderMap,
+        read: impl FnOnce(Response) -> Reading,
+    ) -> Result<Reading::Output> {
         let context = self.context;
         let route = &route.clone().with_method(Method::GET);
         let mut request = route.request(context.ledger().phase)?;
         request.headers = headers;
-        let departure = request.departure.clone();
-        let (attempted, sent) =
-            match context.until(context.deadline, context.send(request, route.access())).await {
-                Ok(Ok(response)) => (true, Ok(response)),
-                Ok(Err(SendError::NotSent(fault))) => (false, Err(fault.into())),
-                Ok(Err(SendError::NotSignedIn(problem))) => (false, Err(problem.into())),
-                Ok(Err(SendError::MaybeSent(fault))) => (true, Err(fault.into())),
-                Err(stopped) => (departure.happened(), Err(stopped)),
+        let mut unanswered = Some(request.departure.clone());
+        let work = async {
+            let (attempted, sent): (_, Result<_>) = match context.send(request, route.access()).await {
+                Ok(response) => (true, Ok(response)),
+                Err(SendError::NotSent(fault)) => (false, Err(fault.into())),
+                Err(SendError::NotSignedIn(problem)) => (false, Err(problem.into())),
+                Err(SendError::MaybeSent(fault)) => (true, Err(fault.into())),
             };
-        context.ledger().record_read(route, attempted, sent.as_ref().ok().map(|response| response.status));
-        sent
+            context.ledger().record_read(
+                route,
+                attempted,
+                sent.as_ref().ok().map(|response| response.status),
+            );
+            unanswered = None;
+            Ok(read(sent?).await)
+        };
+        let ended = context.until(context.deadline, work).await;
+        if let Some(departure) = unanswered {
+            context.ledger().record_read(route, departure.happened(), None);
+        }
+        ended?
     }
 
     /// The time by the server's clock, if a reply of this call has told it.
@@ -181,6 +202,11 @@ impl<'a> Reader<'a> {
     /// Whether web pages are read signed in.
     pub fn has_password(self) -> bool {
         self.context.admitted.credential.password().is_some()
+    }
+
+    /// Whether the result is given as JSON too.
+    pub fn is_structured(self) -> bool {
+        self.context.engine.is_structured_for(self.context.caller)
     }
 
     pub fn config(self) -> &'a Config {

@@ -2,6 +2,7 @@
 
 pub mod actions;
 mod ascii_json;
+pub mod contents;
 pub mod diff;
 mod listing;
 pub mod model;

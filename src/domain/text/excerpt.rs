@@ -19,6 +19,8 @@ const LEAST_ROOM: usize = 256;
 pub struct Excerpter {
     offset: u64,
     room: usize,
+    /// Whether the result is also given as JSON, which escapes some bytes.
+    structured: bool,
     /// How far the stream has come.
     position: u64,
     start: Option<u64>,
@@ -37,7 +39,8 @@ impl Excerpter {
     /// `beside` is how many bytes the result needs for things such as a path.
     pub fn new(forge: Reader<'_>, offset: Option<u64>, beside: usize) -> Self {
         let room = forge.config().max_result_bytes.saturating_sub(FRAME_BYTES + beside).max(LEAST_ROOM);
-        Self { offset: offset.unwrap_or(0), room, position: 0, start: None, bytes: Vec::new() }
+        let (offset, structured) = (offset.unwrap_or(0), forge.is_structured());
+        Self { offset, room, structured, position: 0, start: None, bytes: Vec::new() }
     }
 
     /// Passes over bytes that count towards offsets but are not wanted.
@@ -61,7 +64,7 @@ impl Excerpter {
     /// Text if the bytes are text, else base64.
     pub fn exact(self) -> Result<Excerpt> {
         let shown = self.shown_as_text();
-        match std::str::from_utf8(shown) {
+        match simdutf8::basic::from_utf8(shown) {
             Ok(text) if memchr::memchr(0, shown).is_none() => {
                 self.excerpt(text.to_owned(), shown.len(), true)
             }
@@ -92,7 +95,7 @@ impl Excerpter {
     fn shown_as_text(&self) -> &[u8] {
         let mut shown = self.bytes.as_slice();
         loop {
-            let cost = shown_size(shown);
+            let cost = shown_size(shown, self.structured);
             if cost <= self.room {
                 return shown;
             }
@@ -108,16 +111,22 @@ impl Excerpter {
     }
 }
 
-/// The most that these bytes take in either channel.
-fn shown_size(bytes: &[u8]) -> usize {
-    let escapes = |byte: &u8| {
-        let is_short = u8::from(matches!(byte, b'"' | b'\\' | b'\n' | b'\r' | b'\t'));
-        is_short + 5 * (u8::from(*byte < b' ') & !is_short)
-    };
-    // Summed in runs that cannot overflow a byte, which the compiler does many at a time.
-    let escapes: usize = bytes.chunks(32).map(|run| usize::from(run.iter().map(escapes).sum::<u8>())).sum();
-    let text_size = if bytes.is_ascii() { bytes.len() } else { String::from_utf8_lossy(bytes).len() };
-    text_size + escapes.max(2 * fence_length(bytes))
+/// The most that these bytes take in any channel that is on.
+fn shown_size(bytes: &[u8], structured: bool) -> usize {
+    let text_size =
+        simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).len(), str::len);
+    text_size + (2 * fence_length(bytes)).max(if structured { added_by_escapes(bytes) } else { 0 })
+}
+
+fn added_by_escapes(bytes: &[u8]) -> usize {
+    let escaped = count(bytes, |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'));
+    let by_number = count(bytes, |byte| (byte < b' ') & (byte != b'\n') & (byte != b'\r') & (byte != b'\t'));
+    escaped + 4 * by_number
+}
+
+/// Summed in runs that cannot overflow a byte, which the compiler does many at a time.
+fn count(bytes: &[u8], counts: impl Fn(u8) -> bool) -> usize {
+    bytes.chunks(224).map(|run| usize::from(run.iter().map(|byte| u8::from(counts(*byte))).sum::<u8>())).sum()
 }
 
 /// Drops what `text` has before the argument `{field}_offset`, and gives where it then begins, unless at its start.

@@ -13,6 +13,8 @@ use crate::ports::credentials::{Auth, Credential};
 const SHORTEST_TOKEN: usize = 8;
 const SHORTEST_PASSWORD: usize = 12;
 const SHORTEST_REFUSED: usize = 20;
+/// A search for more than this takes longer to prepare than a usual result takes to search.
+const SOUGHT_BYTES: usize = 32;
 
 #[derive(Default)]
 pub struct Secrets(Vec<SecretString>);
@@ -77,7 +79,7 @@ impl Secrets {
     }
 
     fn masker(&self) -> Masker<'_> {
-        Masker(self.each().map(|secret| (secret, Finder::new(secret))).collect())
+        Masker(self.each().map(|secret| (secret, finder_of_start(secret))).collect())
     }
 
     /// For an `owner/name` that is logged though it may be someone else's token. An access token is 40 hex digits.
@@ -88,6 +90,9 @@ impl Secrets {
 
     pub fn mask_bytes(&self, bytes: &mut [u8]) {
         for secret in self.each() {
+            if finder_of_start(secret).find(bytes).is_none() {
+                continue;
+            }
             for start in memmem::find_iter(bytes, secret).collect::<Vec<_>>() {
                 bytes.get_mut(start..start + secret.len()).unwrap_or_default().fill(b'*');
             }
@@ -107,7 +112,12 @@ impl Secrets {
     }
 }
 
-/// The secrets, each prepared once for searching many texts.
+fn finder_of_start(secret: &str) -> Finder<'_> {
+    let secret = secret.as_bytes();
+    Finder::new(secret.get(..SOUGHT_BYTES).unwrap_or(secret))
+}
+
+/// The secrets, each with a search for its start that is prepared once for many texts.
 struct Masker<'a>(Vec<(&'a str, Finder<'a>)>);
 
 impl Masker<'_> {
@@ -127,5 +137,23 @@ impl Masker<'_> {
             Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_value(field)),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_secret_is_masked_only_where_all_of_it_stands() {
+        let token = format!("{}0123abcd", "a".repeat(SOUGHT_BYTES));
+        let secrets = Secrets::of(&Credential { first: Auth::Token(token.clone().into()), fallback: None });
+        let start = "a".repeat(SOUGHT_BYTES + 3);
+        let mut text = format!("{start} {start}{token}");
+        let mut bytes = text.clone().into_bytes();
+        secrets.mask(&mut text);
+        secrets.mask_bytes(&mut bytes);
+        assert_eq!(text, format!("{start} {start}{}", "*".repeat(token.len())));
+        assert_eq!(bytes, text.as_bytes());
     }
 }

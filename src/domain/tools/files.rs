@@ -1,12 +1,10 @@
 //! Reading one file, or part of it.
 
-use base64::Engine;
-use base64::engine::general_purpose::PAD;
-
 use super::code::history::resolve;
 use super::prelude::*;
 use crate::domain::engine::Lines;
 use crate::domain::failure::Failure;
+use crate::domain::forgejo::contents::{Contents, FileOrDirectory};
 use crate::domain::text::Excerpter;
 
 /// A larger file is streamed raw, since the contents route sends all of it as base64.
@@ -53,24 +51,6 @@ pub struct Blob<'a> {
     pub lines: Lines<'a>,
     /// Where in the file `lines` begins.
     start: u64,
-}
-
-/// The contents route's reply for anything but a directory.
-#[derive(Default, Deserialize)]
-struct Contents {
-    #[serde(rename = "type")]
-    kind: String,
-    sha: Option<String>,
-    size: Option<u64>,
-    content: Option<String>,
-    target: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum FileOrDirectory {
-    Directory(Vec<IgnoredAny>),
-    File(Contents),
 }
 
 impl ReadTool for GetFile {
@@ -155,8 +135,9 @@ pub async fn open<'a>(
         Err(failure) if failure.reason == Reason::ResponseTooLarge => Contents::default(),
         Err(failure) => return Err(failure),
     };
-    let bytes = decoder().decode(contents.content.unwrap_or_default());
-    let bytes = bytes.map_err(|_| Reason::UnexpectedResponse.because("The file's content is not base64."))?;
+    let bytes = contents.content.map_or(Some(Vec::new()), |content| content.0);
+    let bytes =
+        bytes.ok_or_else(|| Reason::UnexpectedResponse.because("The file's content is not base64."))?;
     // Beyond its own limit, the server gives the true size and no content.
     if contents.size.is_some_and(|size| size == 0 || !bytes.is_empty()) {
         return Ok(Blob { sha: contents.sha, size: contents.size, lines: Lines::of(forge, bytes), start: 0 });
@@ -175,24 +156,14 @@ pub async fn open<'a>(
 
 fn not_a_file(found: FileOrDirectory) -> Failure {
     let (kind, target) = match found {
-        FileOrDirectory::Directory(entries) if entries.is_empty() => {
+        FileOrDirectory::Directory { is_empty: true } => {
             return Reason::NotFound.because("The repository is empty.");
         }
-        FileOrDirectory::Directory(_) => ("directory", None),
+        FileOrDirectory::Directory { .. } => ("directory", None),
         FileOrDirectory::File(contents) if contents.kind == "symlink" => ("symlink", contents.target),
         FileOrDirectory::File(contents) if contents.kind == "submodule" => ("submodule", None),
         FileOrDirectory::File(_) => ("directory", None),
     };
     let failure = invalid("path", &format!("names a {kind}, not a file")).with("type", kind);
     target.into_iter().fold(failure, |failure, target| failure.with("target", target))
-}
-
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-fn decoder() -> impl Engine {
-    base64::engine::Simd::standard(PAD)
-}
-
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn decoder() -> impl Engine {
-    base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, PAD)
 }

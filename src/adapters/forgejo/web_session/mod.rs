@@ -45,6 +45,16 @@ impl WebSessions {
         let _ = timeout(TIME_TO_SIGN_OUT, join_all(each)).await;
     }
 
+    async fn send_web(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
+        for _ in 0..READ_RETRIES {
+            let response = self.send_once(request.clone(), auth).await?;
+            let Some(wait) = wait_for(&request, &response) else { return Ok(response) };
+            drop(response);
+            sleep(wait).await;
+        }
+        self.send_once(request, auth).await
+    }
+
     async fn send_once(&self, request: Request, auth: &Auth) -> Result<Response, SendError> {
         match auth {
             Auth::Basic { user, password } => self.send_signed_in(request, user, password).await,
@@ -126,12 +136,7 @@ impl ForgejoApi for WebSessions {
         if !request.is_web() {
             return self.inner.send(request, auth).await;
         }
-        for _ in 0..READ_RETRIES {
-            let response = self.send_once(request.clone(), auth).await?;
-            let Some(wait) = wait_for(&request, &response) else { return Ok(response) };
-            drop(response);
-            sleep(wait).await;
-        }
-        self.send_once(request, auth).await
+        // Boxed, or every REST request would carry room for a whole sign-in.
+        Box::pin(self.send_web(request, auth)).await
     }
 }
