@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use tokio::runtime::Builder;
 
+use super::overflow::Overflow;
 use super::settings::{self, Mode, Settings};
 use super::telemetry::Telemetry;
 use super::{env_file, logging, manifest, setup, watching, wiring};
@@ -157,7 +159,11 @@ fn drive_with(
         let api = telemetry.trace_api(api, settings.url.as_ref());
         let wiring::Assembly { service, engine, sessions } = wiring::assemble(settings, api, credentials);
         watching::start_in_background(settings, &engine);
-        let status = transport(&engine)?.serve(telemetry.trace_service(service)).await;
+        let mut service = telemetry.trace_service(service);
+        if settings.mode == Mode::Mcp {
+            service = Arc::new(Overflow::new(service));
+        }
+        let status = transport(&engine)?.serve(service).await;
         sessions.sign_out().await;
         telemetry.flush().await;
         status

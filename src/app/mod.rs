@@ -6,6 +6,7 @@ pub mod declarations;
 mod env_file;
 mod logging;
 mod manifest;
+mod overflow;
 pub mod reference;
 pub mod settings;
 pub mod setup;

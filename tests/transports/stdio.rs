@@ -150,3 +150,30 @@ async fn sigterm_lets_a_write_report_its_outcome() {
     assert_eq!(host.reply_to(id).await["result"]["structuredContent"]["outcome"], "indeterminate");
     assert!(host.exit().await.success());
 }
+
+/// With this many in flight, some run on the other cores.
+#[tokio::test]
+async fn each_of_a_crowd_of_writes_reports_its_own_outcome_at_the_end_of_input() {
+    let w = World::on_loopback().await.with("TIMEOUT_MS", 120_000);
+    let mut host = w.host().await;
+    let (mut waiting, before) = (Vec::new(), w.tap.count());
+    w.tap.inject(|sent| (sent.method == "POST").then_some(Fault::Hang));
+    for at in 0..40 {
+        let arguments = json!({"owner": "acme", "repo": "rocket", "title": format!("Issue {at}")});
+        waiting.push(host.begin("tools/call", json!({"name": "create_issue", "arguments": arguments})).await);
+    }
+    eventually("the writes", async || w.look("issues/40").await.as_object().map(drop)).await;
+    let cancelled = waiting.pop().unwrap();
+    host.notify("notifications/cancelled", json!({"requestId": cancelled})).await;
+    eventually("its log line", async || host.log().contains("indeterminate").then_some(())).await;
+    host.close_input();
+    let mut answered = Vec::new();
+    while let Some(reply) = host.next().await {
+        assert_eq!(reply["result"]["structuredContent"]["outcome"], "indeterminate", "{reply}");
+        answered.push(reply["id"].as_u64().unwrap());
+    }
+    answered.sort_unstable();
+    assert_eq!(answered, waiting);
+    assert!(host.exit().await.success());
+    assert_eq!(w.tap.since(before).iter().filter(|exchange| exchange.is_write()).count(), 40);
+}

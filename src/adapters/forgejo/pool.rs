@@ -1,5 +1,6 @@
 //! Which open connections a request may use. No request is repeated, so one that meets a closing connection is lost.
 
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use http::{HeaderMap, Method};
 use reqwest::Client;
 use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
+use tokio::runtime::{self, Handle};
 use tokio::time::Instant;
 
 use crate::adapters::tls;
@@ -23,7 +25,8 @@ pub struct Pool {
     connect_timeout: Duration,
     /// Built on first use: loading the system's roots would double the start-up time.
     tls: OnceLock<Option<ClientConfig>>,
-    open: Mutex<Option<Connections>>,
+    /// Each runtime has its own, since a connection on another thread would cost two wake-ups a request.
+    open: Mutex<HashMap<runtime::Id, Connections>>,
 }
 
 struct Connections {
@@ -35,7 +38,7 @@ struct Connections {
 
 impl Pool {
     pub fn new(is_https: bool, extra_roots: Vec<CertificateDer<'static>>, connect_timeout: Duration) -> Self {
-        Self { is_https, extra_roots, connect_timeout, tls: OnceLock::new(), open: Mutex::new(None) }
+        Self { is_https, extra_roots, connect_timeout, tls: OnceLock::new(), open: Mutex::default() }
     }
 
     /// A client whose connections are fresh enough for `method`. `None` if TLS cannot be set up.
@@ -43,26 +46,28 @@ impl Pool {
         let tls = self.tls.get_or_init(|| tls::client_config(self.is_https, &self.extra_roots)).as_ref()?;
         let allowed = if method.is_safe() { IDLE_FOR_READS } else { IDLE_FOR_WRITES };
         let mut open = self.open();
-        if let Some(open) =
-            open.as_ref().filter(|open| open.last_heard.elapsed() < allowed.min(open.lifetime))
+        if let Some(open) = open
+            .get(&Handle::current().id())
+            .filter(|open| open.last_heard.elapsed() < allowed.min(open.lifetime))
         {
             return Some(open.client.clone());
         }
         let builder = tls::sending_once(tls.clone()).connect_timeout(self.connect_timeout);
         let client = builder.pool_idle_timeout(IDLE_FOR_READS).build().ok()?;
-        *open =
-            Some(Connections { client: client.clone(), last_heard: Instant::now(), lifetime: Duration::MAX });
+        let fresh =
+            Connections { client: client.clone(), last_heard: Instant::now(), lifetime: Duration::MAX };
+        open.insert(Handle::current().id(), fresh);
         Some(client)
     }
 
     pub fn heard(&self, reply: &HeaderMap) {
-        if let Some(open) = self.open().as_mut() {
+        if let Some(open) = self.open().get_mut(&Handle::current().id()) {
             (open.last_heard, open.lifetime) =
                 (Instant::now(), announced_lifetime(reply).unwrap_or(Duration::MAX));
         }
     }
 
-    fn open(&self) -> MutexGuard<'_, Option<Connections>> {
+    fn open(&self) -> MutexGuard<'_, HashMap<runtime::Id, Connections>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -24,6 +24,10 @@ impl Drain {
         self.calls.token()
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.calls.is_empty()
+    }
+
     pub async fn interrupted(&self) {
         self.interrupt.cancelled().await;
     }

@@ -14,6 +14,7 @@ use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::yield_now;
 use tokio_util::codec::FramedRead;
 use tokio_util::sync::CancellationToken;
 
@@ -37,9 +38,9 @@ impl Transport for Stdio {
         let stop = signals::stop_requests()?;
         let Streams { input, output, modes: _restored_on_return } = Streams::open()?;
         let (outbox, queued) = unbounded_channel();
-        let writer = tokio::spawn(write_all(queued, output, stop.clone()));
-        let wire = Wire { lines: FramedRead::new(input, Lines::default()), outbox, stop: stop.clone() };
         let drain = Drain::default();
+        let writer = tokio::spawn(write_all(queued, output, drain.clone(), stop.clone()));
+        let wire = Wire { lines: FramedRead::new(input, Lines::default()), outbox, stop: stop.clone() };
         // No handshake is demanded: each request is answered in the revision that it shows.
         let session = rmcp::service::serve_directly(Handler::new(service, drain.clone()), wire, None);
 
@@ -57,13 +58,17 @@ impl Transport for Stdio {
 async fn write_all(
     mut queued: UnboundedReceiver<ServerJsonRpcMessage>,
     mut output: Output,
+    drain: Drain,
     stop: CancellationToken,
 ) -> io::Result<()> {
     let _stop_when_nobody_listens = stop.drop_guard();
     let mut lines = Vec::new();
     while let Some(message) = queued.recv().await {
+        // Replies that are waiting, or about to be, share one system call.
+        if !drain.is_idle() {
+            yield_now().await;
+        }
         lines.clear();
-        // Replies that are already waiting share one system call.
         for message in iter::once(message).chain(iter::from_fn(|| queued.try_recv().ok())) {
             // It escapes a long text several times faster than serde_json.
             sonic_rs::to_writer(&mut lines, &message).map_err(io::Error::other)?;
