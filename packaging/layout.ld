@@ -28,7 +28,7 @@ SECTIONS { .text.session : { *(
   .text._RNvMs3_NtCs*5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_
   .text._RNvMs4_NtCs*5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_
   .text._RNvMs4_NtCs*5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*3std
-  .text._RNvMs5_NtNtCs*3std2io5errorNtB5_5Error4kind.1112
+  .text._RNvMs5_NtNtCs*3std2io5errorNtB5_5Error4kind.1114
   .text._RNvMs8_NtCs*3std4pathNtB5_10Components25parse_next_component_back
   .text._RNvMs8_NtCs*3std4pathNtB5_10Components7as_path
   .text._RNvMs_NtNtCs*3std6thread6threadNtB4_6Thread3new
@@ -46,7 +46,7 @@ SECTIONS { .text.session : { *(
   .text._RNvNtNtCs*4core5slice6memchr7memrchr
   .text._RNvNtNtCs*4core7unicode9printable12is_printable
   .text._RNvNtNtNtCs*3std3sys6random5linux19hashmap_random_keys
-  .text._RNvNtNtNtCs*4core9core_arch3x865xsave7__xgetbv.2177
+  .text._RNvNtNtNtCs*4core9core_arch3x865xsave7__xgetbv.2179
   .text._RNvNtNtNtNtCs*3std3sys12thread_local11destructors10linux_like8register
   .text._RNvNtNtNtNtCs*3std3sys12thread_local5guard3key6enable
   .text._RNvNtNtNtNtNtCs*3std3sys3pal4unix14stack_overflow11thread_info16set_current_info
@@ -67,11 +67,11 @@ SECTIONS { .text.session : { *(
   .text._RNvXs6_NtNtCs*4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt
   .text._RNvXs7_NtCs*4core3fmtNtB5_9ArgumentsNtB5_5Debug3fmt
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.172
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.2624
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.1126
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write10write_char.2626
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.1128
   .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.171
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2573
-  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2623
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2575
+  .text._RNvXsZ_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt5Write9write_str.2625
   .text._RNvXs_NtNtCs*3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all
   .text._RNvXs_NtNtCs*4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match
   .text._RNvXsd_NtNtNtCs*4core3fmt3num3impyNtB9_7Display3fmt
@@ -82,9 +82,9 @@ SECTIONS { .text.session : { *(
   .text._RNvXsi_NtNtCs*3std2io5stdioNtB5_10StdoutLockNtB7_5Write9write_all
   .text._RNvXsj_NtCs*3std4pathNtB5_10ComponentsNtNtNtNtCs*4core4iter6traits12double_ended19DoubleEndedIterator9next_back
   .text._RNvXso_NtNtCs*3std2io5stdioNtB5_6StderrNtB7_5Write9write_all
-  .text._RNvXsq_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt7Display3fmt.1100
-  .text._RNvXst_NtNtCs*4core3str7patternReNtB5_7Pattern15is_contained_in.2619
-  .text._RNvXsv_NtNtCs*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next.2620
+  .text._RNvXsq_NtCs*5alloc6stringNtB5_6StringNtNtCs*4core3fmt7Display3fmt.1102
+  .text._RNvXst_NtNtCs*4core3str7patternReNtB5_7Pattern15is_contained_in.2621
+  .text._RNvXsv_NtNtCs*4core3str7patternNtB5_11StrSearcherNtB5_8Searcher4next.2622
   .text._ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_str17h*
   .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
   .text._ZN100_$LT$futures_util..future..option..OptionFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -99,6 +99,9 @@ SECTIONS { .text.session : { *(
   .text._ZN103_$LT$vbcdx_forgejo..adapters..mcp..handler..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$GT$10list_tools28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN103_$LT$vbcdx_forgejo..adapters..mcp..handler..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$GT$8get_info17h*
   .text._ZN103_$LT$vbcdx_forgejo..adapters..mcp..handler..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$GT$9call_tool28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text._ZN103_$LT$vbcdx_forgejo..app..overflow..Overflow$u20$as$u20$vbcdx_forgejo..ports..transport..ToolService$GT$4call17h*
+  .text._ZN103_$LT$vbcdx_forgejo..app..overflow..Overflow$u20$as$u20$vbcdx_forgejo..ports..transport..ToolService$GT$4call28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text._ZN103_$LT$vbcdx_forgejo..app..overflow..Overflow$u20$as$u20$vbcdx_forgejo..ports..transport..ToolService$GT$5tools17h*
   .text._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
   .text._ZN104_$LT$hyper_util..client..legacy..pool..Checkout$LT$T$C$K$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
   .text._ZN104_$LT$rustls..crypto..ring..tls12..GcmAlgorithm$u20$as$u20$rustls..crypto..cipher..Tls12AeadAlgorithm$GT$4fips17h*
@@ -357,17 +360,18 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain6engine5facts63_$LT$impl$u20$vbcdx_forgejo..domain..engine..reader..Reader$GT$6server28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine6Engine3new17h*
   .text._ZN13vbcdx_forgejo6domain6engine6Engine8describe17h*
+  .text._ZN13vbcdx_forgejo6domain6engine6ledger6Ledger11record_read17h*
   .text._ZN13vbcdx_forgejo6domain6engine6paging63_$LT$impl$u20$vbcdx_forgejo..domain..engine..reader..Reader$GT$4list28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine6paging63_$LT$impl$u20$vbcdx_forgejo..domain..engine..reader..Reader$GT$4page28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine6reader6Reader3get28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text._ZN13vbcdx_forgejo6domain6engine6reader6Reader4open28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text._ZN13vbcdx_forgejo6domain6engine6reader6Reader8exchange28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine6reader6Reader9get_bytes28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine6writer6Writer15acknowledgement17h*
   .text._ZN13vbcdx_forgejo6domain6engine6writer6Writer16require_no_doubt17h*
   .text._ZN13vbcdx_forgejo6domain6engine6writer6Writer7deliver28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine7context7Context3new17h*
+  .text._ZN13vbcdx_forgejo6domain6engine7context7Context4send28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine7context7Context5until28_$u7b$$u7b$closure$u7d$$u7d$17h*
+  .text._ZN13vbcdx_forgejo6domain6engine7context7collect28_$u7b$$u7b$closure$u7d$$u7d$17h*
   .text._ZN13vbcdx_forgejo6domain6engine8classify8identity17h*
   .text._ZN13vbcdx_forgejo6domain6engine8mutation8Mutation4json17h*
   .text._ZN13vbcdx_forgejo6domain6engine9admission9take_text17h*
@@ -399,6 +403,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain7forgejo5route5Route8segments17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo6routes63_$LT$impl$u20$vbcdx_forgejo..domain..arguments..names..Repo$GT$2at17h*
   .text._ZN13vbcdx_forgejo6domain7forgejo6server1_97_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..forgejo..server..Server$GT$11json_schema17h*
+  .text._ZN13vbcdx_forgejo6domain8envelope13RequestReport2is17h*
   .text._ZN13vbcdx_forgejo6domain8envelope13RequestReport2of17h*
   .text._ZN13vbcdx_forgejo6domain9arguments5names1_103_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vbcdx_forgejo..domain..arguments..names..Repo$GT$11deserialize17h*
   .text._ZN13vbcdx_forgejo6domain9arguments5names1_96_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$vbcdx_forgejo..domain..arguments..names..Repo$GT$11json_schema17h*
@@ -408,6 +413,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo6domain9arguments6values8BodyHash2of17h*
   .text._ZN13vbcdx_forgejo6domain9arguments9normalise17h*
   .text._ZN13vbcdx_forgejo8adapters11assignments10assignment17h*
+  .text._ZN13vbcdx_forgejo8adapters11assignments11uncommented17h*
   .text._ZN13vbcdx_forgejo8adapters11credentials12private_file15require_private17h*
   .text._ZN13vbcdx_forgejo8adapters11credentials12private_file9open_step17h*
   .text._ZN13vbcdx_forgejo8adapters11credentials4file14CredentialFile4path17h*
@@ -425,6 +431,7 @@ SECTIONS { .text.session : { *(
   .text._ZN13vbcdx_forgejo8adapters3mcp6caller9McpCaller3new17h*
   .text._ZN13vbcdx_forgejo8adapters3mcp6caller9McpCaller6header17h*
   .text._ZN13vbcdx_forgejo8adapters3mcp6caller9McpCaller7arrival17h*
+  .text._ZN13vbcdx_forgejo8adapters3mcp7handler9signature17h*
   .text._ZN13vbcdx_forgejo8adapters3tls12sending_once17h*
   .text._ZN13vbcdx_forgejo8adapters3tls13client_config17h*
   .text._ZN13vbcdx_forgejo8adapters7forgejo11web_session11WebSessions8sign_out28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -451,7 +458,6 @@ SECTIONS { .text.session : { *(
   .text._ZN20signal_hook_registry7handler17h*
   .text._ZN20signal_hook_registry7vec_map19VecMap$LT$K$C$V$GT$6insert17h*
   .text._ZN20signal_hook_registry8register28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  .text._ZN215_$LT$vbcdx_forgejo..domain..tools..files.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vbcdx_forgejo..domain..tools..files..Contents$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
   .text._ZN216_$LT$vbcdx_forgejo..domain..forgejo..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Issue$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
   .text._ZN218_$LT$vbcdx_forgejo..domain..forgejo..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$vbcdx_forgejo..domain..forgejo..model..Comment$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
   .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
@@ -491,7 +497,6 @@ SECTIONS { .text.session : { *(
   .text._ZN3url7slicing125_$LT$impl$u20$core..ops..index..Index$LT$core..ops..range..RangeTo$LT$url..slicing..Position$GT$$GT$$u20$for$u20$url..Url$GT$5index17h*
   .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h*
   .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-  .text._ZN46_$LT$T$u20$as$u20$serde_core..de..Expected$GT$3fmt17h*
   .text._ZN48_$LT$T$u20$as$u20$http..extensions..AnyClone$GT$6as_any17h*
   .text._ZN49_$LT$T$u20$as$u20$alloc..string..SpecToString$GT$14spec_to_string17h*
   .text._ZN4core3ops8function6FnOnce9call_once17h*
@@ -507,7 +512,6 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr103drop_in_place$LT$vbcdx_forgejo..domain..engine..context..Context..send..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr104drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$tokio..runtime..blocking..pool..Task$GT$$GT$17h*
   .text._ZN4core3ptr104drop_in_place$LT$vbcdx_forgejo..domain..engine..writer..Writer..deliver..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-  .text._ZN4core3ptr105drop_in_place$LT$vbcdx_forgejo..domain..engine..reader..Reader..exchange..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr106drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$17h*
   .text._ZN4core3ptr106drop_in_place$LT$hashbrown..raw..RawTable$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$GT$17h*
   .text._ZN4core3ptr106drop_in_place$LT$indexmap..map..iter..IntoIter$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
@@ -536,7 +540,6 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr1262drop_in_place$LT$futures_util..future..try_future..try_flatten..TryFlatten$LT$futures_util..future..try_future..MapOk$LT$futures_util..future..try_future..MapErr$LT$hyper_util..service..oneshot..Oneshot$LT$reqwest..connect..Connector$C$http..uri..Uri$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$futures_util..future..either..Either$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..connect_to..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$futures_util..future..ready..Ready$LT$core..result..Result$LT$hyper_util..client..legacy..pool..Pooled$LT$hyper_util..client..legacy..client..PoolClient$LT$reqwest..async_impl..body..Body$GT$$C$$LP$http..uri..scheme..Scheme$C$http..uri..authority..Authority$RP$$GT$$C$hyper_util..client..legacy..client..Error$GT$$GT$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr127drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$core..option..Option$LT$reqwest..async_impl..body..Body$GT$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr128drop_in_place$LT$core..result..Result$LT$vbcdx_forgejo..adapters..mcp..stdio..lines..ToolCall$C$serde_json..error..Error$GT$$GT$17h*
-  .text._ZN4core3ptr128drop_in_place$LT$core..result..Result$LT$vbcdx_forgejo..domain..tools..files..FileOrDirectory$C$serde_json..error..Error$GT$$GT$17h*
   .text._ZN4core3ptr129drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$alloc..sync..Arc$LT$tokio..runtime..io..scheduled_io..ScheduledIo$GT$$GT$$GT$17h*
   .text._ZN4core3ptr130drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$schemars..generate..SchemaUid$C$alloc..borrow..Cow$LT$str$GT$$GT$$GT$17h*
   .text._ZN4core3ptr130drop_in_place$LT$tokio..task..join_set..JoinSet$LT$rmcp..service..serve_inner..$u7b$$u7b$closure$u7d$$u7d$..SendTaskResult$GT$$GT$17h*
@@ -570,6 +573,7 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr156drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$vbcdx_forgejo..domain..catalog..Toolset$C$alloc..collections..btree..set_val..SetValZST$GT$$GT$17h*
   .text._ZN4core3ptr157drop_in_place$LT$$LT$vbcdx_forgejo..domain..engine..Engine$u20$as$u20$vbcdx_forgejo..ports..transport..ToolService$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr157drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$$LP$serde_core..private..content..Content$C$serde_core..private..content..Content$RP$$GT$$GT$$GT$17h*
+  .text._ZN4core3ptr158drop_in_place$LT$$LT$vbcdx_forgejo..app..overflow..Overflow$u20$as$u20$vbcdx_forgejo..ports..transport..ToolService$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr158drop_in_place$LT$$LT$vbcdx_forgejo..domain..tools..issues..GetIssue$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr160drop_in_place$LT$$LT$vbcdx_forgejo..adapters..cli..CommandLine$u20$as$u20$vbcdx_forgejo..ports..transport..Transport$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr160drop_in_place$LT$$LT$vbcdx_forgejo..domain..tools..issues..ListIssues$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -657,11 +661,13 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr308drop_in_place$LT$futures_util..stream..futures_unordered..ready_to_run_queue..ReadyToRunQueue$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$rmcp..service..serve_inner..$u7b$$u7b$closure$u7d$$u7d$..SendTaskResult$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr316drop_in_place$LT$alloc..vec..Vec$LT$$LP$signal_hook_registry..ActionId$C$alloc..sync..Arc$LT$dyn$u20$core..ops..function..Fn$LT$$LP$$RF$libc..new..glibc..sysdeps..unix..linux..bits..types..siginfo_t..siginfo_t$C$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$RP$$GT$$GT$17h*
   .text._ZN4core3ptr318drop_in_place$LT$futures_util..future..either..Either$LT$hyper..client..conn..http1..SendRequest$LT$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$$C$hyper..client..conn..http2..SendRequest$LT$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+  .text._ZN4core3ptr319drop_in_place$LT$tokio_util..task..task_tracker..TrackedFuture$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$vbcdx_forgejo..ports..transport..Reply$C$vbcdx_forgejo..ports..transport..UnknownTool$GT$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr348drop_in_place$LT$futures_util..future..select..Select$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$C$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
   .text._ZN4core3ptr35drop_in_place$LT$http..uri..Uri$GT$17h*
   .text._ZN4core3ptr364drop_in_place$LT$vbcdx_forgejo..domain..tools..comments..post_comment$LT$$LP$$RP$$C$$LT$vbcdx_forgejo..domain..tools..comments..CreateComment$u20$as$u20$vbcdx_forgejo..domain..tool..WriteTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$LT$i32$GT$$GT$17h*
   .text._ZN4core3ptr367drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tracing..instrument..Instrumented$LT$rmcp..service..serve_inner$LT$rmcp..service..server..RoleServer$C$vbcdx_forgejo..adapters..mcp..handler..Handler$C$vbcdx_forgejo..adapters..mcp..stdio..Wire$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$17h*
   .text._ZN4core3ptr381drop_in_place$LT$futures_util..future..future..Map$LT$$LT$vbcdx_forgejo..domain..tools..files..GetFile$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$C$$LT$vbcdx_forgejo..domain..tool..Reading$LT$vbcdx_forgejo..domain..tools..files..GetFile$GT$$u20$as$u20$vbcdx_forgejo..domain..tool..Invocation$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+  .text._ZN4core3ptr384drop_in_place$LT$vbcdx_forgejo..domain..engine..reader..Reader..exchange$LT$vbcdx_forgejo..domain..engine..reader..Reader..get_bytes..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$LT$i32$GT$$C$vbcdx_forgejo..domain..engine..reader..Reader..get_bytes..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3ptr385drop_in_place$LT$futures_util..future..future..Map$LT$$LT$vbcdx_forgejo..domain..tools..issues..GetIssue$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$C$$LT$vbcdx_forgejo..domain..tool..Reading$LT$vbcdx_forgejo..domain..tools..issues..GetIssue$GT$$u20$as$u20$vbcdx_forgejo..domain..tool..Invocation$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text._ZN4core3ptr389drop_in_place$LT$futures_util..future..future..Map$LT$$LT$vbcdx_forgejo..domain..tools..issues..ListIssues$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$C$$LT$vbcdx_forgejo..domain..tool..Reading$LT$vbcdx_forgejo..domain..tools..issues..ListIssues$GT$$u20$as$u20$vbcdx_forgejo..domain..tool..Invocation$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text._ZN4core3ptr393drop_in_place$LT$futures_util..future..future..Map$LT$$LT$vbcdx_forgejo..domain..tools..repositories..Whoami$u20$as$u20$vbcdx_forgejo..domain..tool..ReadTool$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$C$$LT$vbcdx_forgejo..domain..tool..Reading$LT$vbcdx_forgejo..domain..tools..repositories..Whoami$GT$$u20$as$u20$vbcdx_forgejo..domain..tool..Invocation$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -677,9 +683,11 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$17h*
   .text._ZN4core3ptr46drop_in_place$LT$hyper..body..chan..Shared$GT$17h*
   .text._ZN4core3ptr46drop_in_place$LT$rmcp..model..ServerResult$GT$17h*
+  .text._ZN4core3ptr476drop_in_place$LT$futures_util..future..future..Map$LT$core..future..poll_fn..PollFn$LT$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$hyper_util..client..legacy..client..Client$LT$reqwest..connect..Connector$C$reqwest..async_impl..body..Body$GT$..try_send_request..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..CallToolResult$GT$17h*
   .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..Implementation$GT$17h*
   .text._ZN4core3ptr49drop_in_place$LT$http..header..map..HeaderMap$GT$17h*
+  .text._ZN4core3ptr49drop_in_place$LT$rmcp..model..ListToolsResult$GT$17h*
   .text._ZN4core3ptr50drop_in_place$LT$hyper..proto..h1..conn..State$GT$17h*
   .text._ZN4core3ptr50drop_in_place$LT$rmcp..model..InitializeResult$GT$17h*
   .text._ZN4core3ptr513drop_in_place$LT$alloc..vec..Vec$LT$tower..util..boxed..layer_clone_sync..BoxCloneSyncServiceLayer$LT$tower..util..boxed_clone_sync..BoxCloneSyncService$LT$reqwest..connect..sealed..Unnameable$C$reqwest..connect..sealed..Conn$C$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$$C$reqwest..connect..sealed..Unnameable$C$reqwest..connect..sealed..Conn$C$alloc..boxed..Box$LT$dyn$u20$core..error..Error$u2b$core..marker..Sync$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
@@ -716,6 +724,7 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr58drop_in_place$LT$vbcdx_forgejo..ports..transport..Call$GT$17h*
   .text._ZN4core3ptr59drop_in_place$LT$hyper_util..client..legacy..exec..Exec$GT$17h*
   .text._ZN4core3ptr59drop_in_place$LT$reqwest..async_impl..client..ClientRef$GT$17h*
+  .text._ZN4core3ptr59drop_in_place$LT$vbcdx_forgejo..app..overflow..Overflow$GT$17h*
   .text._ZN4core3ptr59drop_in_place$LT$vbcdx_forgejo..app..settings..Settings$GT$17h*
   .text._ZN4core3ptr59drop_in_place$LT$vbcdx_forgejo..ports..forgejo..Request$GT$17h*
   .text._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
@@ -811,7 +820,6 @@ SECTIONS { .text.session : { *(
   .text._ZN4core3ptr98drop_in_place$LT$tokio..sync..semaphore..Semaphore..acquire_owned..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
   .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
   .text._ZN4core3str21_$LT$impl$u20$str$GT$18trim_start_matches17h*
-  .text._ZN4core3str21_$LT$impl$u20$str$GT$4find17h*
   .text._ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h*
   .text._ZN4core3str4iter22SplitInternal$LT$P$GT$9next_back17h*
   .text._ZN4core3str7pattern13simd_contains28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -899,11 +907,10 @@ SECTIONS { .text.session : { *(
   .text._ZN5bytes5bytes11static_drop17h*
   .text._ZN5bytes5bytes12shared_clone17h*
   .text._ZN5bytes5bytes12static_clone17h*
-  .text._ZN5bytes5bytes13shared_to_mut17h*
   .text._ZN5bytes5bytes17shallow_clone_vec17h*
-  .text._ZN5bytes5bytes18shared_to_mut_impl17h*
   .text._ZN5bytes5bytes20promotable_even_drop17h*
   .text._ZN5bytes5bytes21promotable_even_clone17h*
+  .text._ZN5bytes5bytes22promotable_even_to_mut17h*
   .text._ZN5bytes5bytes5Bytes15copy_from_slice17h*
   .text._ZN5bytes5bytes5Bytes8split_to17h*
   .text._ZN5bytes9bytes_mut13shared_v_drop17h*
@@ -932,9 +939,7 @@ SECTIONS { .text.session : { *(
   .text._ZN5ipnet6parser6Parser19read_ipv6_addr_impl11read_groups17h*
   .text._ZN5serde7private2de19flat_map_take_entry17h*
   .text._ZN5serde7private2de7content13content_clone17h*
-  .text._ZN5serde7private2de7content18content_unexpected17h*
   .text._ZN5serde7private2de7content24MapDeserializer$LT$E$GT$3end17h*
-  .text._ZN5serde7private2de7content31ContentRefDeserializer$LT$E$GT$12invalid_type17h*
   .text._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$10poll_write17h*
   .text._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$15poll_read_inner17h*
   .text._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$17new_with_interest17h*
@@ -1030,14 +1035,12 @@ SECTIONS { .text.session : { *(
   .text._ZN63_$LT$serde_json..value..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text._ZN63_$LT$serde_json..value..Value$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN63_$LT$url..host..Host$LT$S$GT$$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-  .text._ZN65_$LT$serde_core..de..Unexpected$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN65_$LT$serde_json..number..Number$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN65_$LT$serde_json..value..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
   .text._ZN66_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN66_$LT$http..uri..Uri$u20$as$u20$core..cmp..PartialEq$LT$str$GT$$GT$2eq17h*
   .text._ZN66_$LT$http..uri..scheme..Scheme$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
   .text._ZN66_$LT$reqwest..redirect..PolicyKind$u20$as$u20$core..fmt..Debug$GT$3fmt17h*
-  .text._ZN66_$LT$serde_json..error..Error$u20$as$u20$serde_core..de..Error$GT$12invalid_type17h*
   .text._ZN66_$LT$serde_json..error..Error$u20$as$u20$serde_core..de..Error$GT$6custom17h*
   .text._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
   .text._ZN67_$LT$core..fmt..Arguments$u20$as$u20$tracing_core..field..Value$GT$6record17h*
@@ -1046,32 +1049,35 @@ SECTIONS { .text.session : { *(
   .text._ZN67_$LT$reqwest..async_impl..body..Body$u20$as$u20$http_body..Body$GT$10poll_frame17h*
   .text._ZN68_$LT$alloc..string..String$u20$as$u20$tracing_core..field..Value$GT$6record17h*
   .text._ZN68_$LT$bytes..bytes_mut..BytesMut$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+  .text._ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$13parse_str_raw17h*
   .text._ZN68_$LT$serde_json..read..StrRead$u20$as$u20$serde_json..read..Read$GT$9parse_str17h*
   .text._ZN69_$LT$$RF$str$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find17h*
+  .text._ZN69_$LT$base64..engine..simd..Simd$u20$as$u20$base64..engine..Engine$GT$15internal_decode17h*
   .text._ZN69_$LT$http..uri..port..Port$LT$T$GT$$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN69_$LT$hyper..body..chan..Receiver$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
   .text._ZN6base646engine15general_purpose13decode_suffix13decode_suffix17h*
   .text._ZN6base646engine15general_purpose6decode21decode_complete_quads17h*
+  .text._ZN6base646engine4simd4Simd8standard17h*
   .text._ZN6base646engine4simd4avx211decode_bulk17h*
   .text._ZN6base646engine6Engine6encode5inner17h*
-  .text._ZN6memchr4arch3all6twoway6Finder3new17h*
   .text._ZN6memchr4arch6x86_644avx210packedpair6Finder14with_pair_impl17h*
-  .text._ZN6memchr4arch6x86_644avx210packedpair6Finder19find_prefilter_impl17h*
   .text._ZN6memchr4arch6x86_644avx210packedpair6Finder9find_impl17h*
   .text._ZN6memchr4arch6x86_644avx26memchr3One13find_raw_avx217h*
   .text._ZN6memchr4arch6x86_644avx26memchr3One14rfind_raw_avx217h*
   .text._ZN6memchr4arch6x86_644avx26memchr3One8find_raw17h*
   .text._ZN6memchr4arch6x86_644avx26memchr3One9rfind_raw17h*
+  .text._ZN6memchr4arch6x86_644avx26memchr3Two13find_raw_avx217h*
+  .text._ZN6memchr4arch6x86_644avx26memchr3Two8find_raw17h*
   .text._ZN6memchr4arch6x86_646memchr10memchr_raw6detect17h*
   .text._ZN6memchr4arch6x86_646memchr10memchr_raw9find_avx217h*
+  .text._ZN6memchr4arch6x86_646memchr11memchr2_raw6detect17h*
+  .text._ZN6memchr4arch6x86_646memchr11memchr2_raw9find_avx217h*
   .text._ZN6memchr4arch6x86_646memchr11memrchr_raw6detect17h*
   .text._ZN6memchr4arch6x86_646memchr11memrchr_raw9find_avx217h*
   .text._ZN6memchr4arch6x86_646memchr9count_raw6detect17h*
   .text._ZN6memchr4arch6x86_646memchr9count_raw9find_avx217h*
   .text._ZN6memchr6memmem4find17h*
   .text._ZN6memchr6memmem8searcher18searcher_kind_avx217h*
-  .text._ZN6memchr6memmem8searcher19prefilter_kind_avx217h*
-  .text._ZN6memchr6memmem8searcher36searcher_kind_two_way_with_prefilter17h*
   .text._ZN6memchr6memmem8searcher8Searcher3new17h*
   .text._ZN6rustls6client7builder140_$LT$impl$u20$rustls..builder..ConfigBuilder$LT$rustls..client..client_conn..ClientConfig$C$rustls..client..builder..WantsClientCert$GT$$GT$25with_client_cert_resolver17h*
   .text._ZN6rustls6crypto14CryptoProvider4fips17h*
@@ -1084,7 +1090,6 @@ SECTIONS { .text.session : { *(
   .text._ZN70_$LT$serde_json..read..SliceRead$u20$as$u20$serde_json..read..Read$GT$9parse_str17h*
   .text._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
   .text._ZN72_$LT$core..pin..Pin$LT$P$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
-  .text._ZN72_$LT$serde_json..error..JsonUnexpected$u20$as$u20$core..fmt..Display$GT$3fmt17h*
   .text._ZN72_$LT$url..parser..SchemeType$u20$as$u20$core..convert..From$LT$T$GT$$GT$4from17h*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$10parse_ref_17h*
   .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h*
@@ -1189,6 +1194,8 @@ SECTIONS { .text.session : { *(
   .text._ZN8schemars8generate15SchemaGenerator13subschema_for8find_ref17h*
   .text._ZN8schemars8generate15SchemaGenerator15add_definitions17h*
   .text._ZN8schemars8generate15SchemaGenerator20json_schema_internal17h*
+  .text._ZN8simdutf814implementation3x8619validate_utf8_basic11get_fastest17h*
+  .text._ZN8simdutf814implementation3x864avx219validate_utf8_basic17h*
   .text._ZN90_$LT$base64..engine..general_purpose..GeneralPurpose$u20$as$u20$base64..engine..Engine$GT$15internal_encode17h*
   .text._ZN90_$LT$tower..retry..Retry$LT$P$C$S$GT$$u20$as$u20$tower_service..Service$LT$Request$GT$$GT$4call17h*
   .text._ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance17h*

@@ -1,4 +1,4 @@
-# NOT YET RUN on a Forgejo runner. The two scripts that it calls have been run by hand.
+# NOT YET RUN on a Forgejo runner. The three scripts that it calls have been run by hand.
 name: release
 
 on:
@@ -17,10 +17,12 @@ jobs:
       - name: Check that the tag is the crate's version
         run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - run: cargo test --locked
-      - run: packaging/build-archive
-      - name: Pack the plugin
+      - run: rustup component add llvm-tools
+      - name: Build the program, and pack it as an archive and as the plugin
         run: |
-          plugin=$(basename "$(packaging/build-plugin)")
+          program=$(packaging/build-profiled)
+          packaging/build-archive "$program"
+          plugin=$(basename "$(packaging/build-plugin "linux-$(node -p process.arch)=$program")")
           cd target/dist && shasum -a 256 "$plugin" >"$plugin.sha256"
       - uses: actions/upload-artifact@v3
         with:

@@ -7,45 +7,25 @@ use std::process::Command;
 use regex::Regex;
 
 use crate::inputs::Inputs;
-use crate::process::{self, StdioServer};
-use crate::support::host::write_private;
-use crate::support::*;
+use crate::process;
+use crate::session::Session;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/layout.ld");
 
 /// `program` must have its symbols.
 pub async fn write(program: &str, inputs: &mut Inputs) {
-    let w = World::on_loopback().await;
-    let label = w.label("bug").await;
-    for _ in 0..3 {
-        w.issue_with(json!({"title": inputs.words(5), "body": inputs.prose(600), "labels": [label]})).await;
-    }
-    w.commit("main", &[("README.md", inputs.code(2500))]).await;
-    let (file, trace) = (write_private(w.scratch(), w.writer.credential_file()), w.scratch().join("trace"));
+    let session = Session::new(inputs).await;
+    let trace = session.w.scratch().join("trace");
     let traced = || {
         let mut command = Command::new("valgrind");
         command.args(["--tool=callgrind", "--demangle=no"]);
         command.arg(format!("--callgrind-out-file={}", trace.display())).arg(program);
-        let settings = [("URL", w.setting("URL")), ("CREDENTIAL_FILE", &file), ("WRITES", "write")];
-        command.envs(settings.map(|(name, value)| (format!("VBCDX_FORGEJO_{name}"), value)));
         command
     };
 
-    let mut server = StdioServer::start(&mut traced());
-    server.ask("tools/list", &json!({}));
-    for (tool, mut arguments) in [
-        ("list_issues", json!({})),
-        ("get_issue", json!({"index": 1, "include": ["comments"]})),
-        ("get_file", json!({"path": "README.md"})),
-        ("create_comment", json!({"index": 1, "body": "Fixed."})),
-    ] {
-        (arguments["owner"], arguments["repo"]) = (json!(w.org), json!(w.repo));
-        let result = server.ask("tools/call", &json!({"name": tool, "arguments": arguments}));
-        assert!(result["isError"] == false, "{tool} gave {result}");
-    }
-    server.finish();
+    session.run(traced(), 1);
     let mut traces = fs::read_to_string(&trace).unwrap();
-    process::run(traced().args(["call", "whoami"]));
+    process::run(session.configure(traced()).args(["call", "whoami"]));
     traces += &fs::read_to_string(&trace).unwrap();
 
     let sections: String = patterns(&traces).iter().map(|symbol| format!("  .text.{symbol}\n")).collect();

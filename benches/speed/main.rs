@@ -10,6 +10,7 @@ mod peer;
 mod process;
 mod replay;
 mod report;
+mod session;
 #[allow(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -27,6 +28,7 @@ async fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["peer", peer] => peer::compare(&support::program(), peer, &mut Inputs::fresh()).await,
         ["layout"] => layout::write(&support::program(), &mut Inputs::fresh()).await,
+        ["train"] => session::train(&support::program(), &mut Inputs::fresh()).await,
         ["tools"] => report::every_tool(&support::program(), &mut Inputs::fresh()).await,
         _ => println!("Run benches/run."),
     }

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use vbcdx_forgejo::domain::{catalog, policy};
 
 use crate::process::{self, StdioServer, cpu_of};
@@ -112,6 +113,15 @@ impl Meter {
             text_bytes,
         });
         result["structuredContent"]["data"].take()
+    }
+
+    /// Stops `serve` as an operator would, so that it can write its profile.
+    pub async fn finish(&mut self) -> Samples {
+        if let Link::Http(server) = &mut self.link {
+            server.process.signal(Signal::SIGTERM);
+            server.process.exit().await;
+        }
+        std::mem::take(&mut self.samples)
     }
 
     fn requests(&self) -> (usize, usize) {

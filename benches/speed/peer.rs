@@ -10,11 +10,11 @@ use crate::support::host::write_private;
 use crate::support::*;
 use crate::usage::peak_bytes;
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 21;
 const CALLS_A_ROUND: usize = 300;
 const STARTS: usize = 61;
 const IN_FLIGHT: usize = 64;
-const CALLS_UNDER_LOAD: usize = 4000;
+const CALLS_UNDER_LOAD: usize = 2000;
 
 struct Contender {
     command: Command,
@@ -56,8 +56,11 @@ pub async fn compare(program: &str, peer: &str, inputs: &mut Inputs) {
     row("Name, description and input schema, bytes a tool", &mut all, 1, bytes_a_tool);
     row("Start to first tool list, ms", &mut all, STARTS, start_time);
     row("Peak memory, one call at a time, MB", &mut all, 1, |it| peak_bytes(it.server.id()).unwrap() / 1e6);
-    row("Calls a second, 64 in flight", &mut all, ROUNDS, |it| calls_a_second(it, &get));
+    row("Calls a second, 64 in flight: get one issue", &mut all, ROUNDS, |it| calls_a_second(it, &get));
     row("Peak memory, 64 in flight, MB", &mut all, 1, |it| peak_bytes(it.server.id()).unwrap() / 1e6);
+    row("The same load: list 25 issues", &mut all, ROUNDS, |it| calls_a_second(it, &list));
+    row("The same load: read a 29 KB file", &mut all, ROUNDS, |it| calls_a_second(it, &read(it)));
+    row("Peak memory after all three, MB", &mut all, 1, |it| peak_bytes(it.server.id()).unwrap() / 1e6);
 }
 
 async fn seed(w: &World, inputs: &mut Inputs) {

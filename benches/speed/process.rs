@@ -68,12 +68,6 @@ impl StdioServer {
         server
     }
 
-    /// Stops it as a host would, so that it can write what it writes on exit.
-    pub fn finish(mut self) {
-        kill(Pid::from_raw(self.id().cast_signed()), Signal::SIGTERM).unwrap();
-        self.child.wait().unwrap();
-    }
-
     pub fn id(&self) -> u32 {
         self.child.id()
     }
@@ -100,8 +94,9 @@ impl StdioServer {
 }
 
 impl Drop for StdioServer {
+    /// Stops it as a host would, so that it can write its trace or profile.
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        let _ = kill(Pid::from_raw(self.id().cast_signed()), Signal::SIGTERM);
         let _ = self.child.wait();
     }
 }

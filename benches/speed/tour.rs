@@ -32,7 +32,7 @@ pub async fn run(program: &str, interface: Interface, scale: usize, inputs: &mut
         tour.protection().await;
         tour.boards().await;
     }
-    let mut samples = std::mem::take(&mut tour.m.samples);
+    let mut samples = tour.m.finish().await;
     if interface != Interface::Http {
         let bench = Workbench::empty(World::on_fake().await).await;
         tour.m = Meter::new(program, interface, &bench, Some(bench.host().clone())).await;
