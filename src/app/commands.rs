@@ -156,8 +156,9 @@ fn drive_with(
     let status = runtime.block_on(async {
         let telemetry = Telemetry::start(environment);
         let (api, credentials) = wiring::backend(settings);
-        let api = telemetry.trace_api(api, settings.url.as_ref());
-        let wiring::Assembly { service, engine, sessions } = wiring::assemble(settings, api, credentials);
+        let traced = telemetry.trace_api(Arc::clone(&api), settings.url.as_ref());
+        let wiring::Assembly { service, engine, sessions } =
+            wiring::assemble(settings, traced, api, credentials);
         watching::start_in_background(settings, &engine);
         let mut service = telemetry.trace_service(service);
         if settings.mode == Mode::Mcp {

@@ -30,7 +30,7 @@ pub fn service(
     api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
 ) -> Arc<dyn ToolService> {
-    assemble(settings, api, credentials).service
+    assemble(settings, api, http_api(settings), credentials).service
 }
 
 /// The service, and the parts of it that a process looks after.
@@ -41,20 +41,23 @@ pub struct Assembly {
     pub sessions: Arc<WebSessions>,
 }
 
+/// `git_api` is for the list of refs, which is no route of the API.
 pub fn assemble(
     settings: &Settings,
     api: Arc<dyn ForgejoApi>,
+    git_api: Arc<dyn ForgejoApi>,
     credentials: Arc<dyn CredentialSource>,
 ) -> Assembly {
     let sessions = Arc::new(WebSessions::new(api));
     let engine = Engine::new(settings.engine.clone(), sessions.clone(), credentials, Arc::new(TokioClock));
-    let engine = Arc::new(engine.with_git(git(settings)).with_watch_store(watching::store(settings)));
+    let engine =
+        Arc::new(engine.with_git(git(settings, git_api)).with_watch_store(watching::store(settings)));
     Assembly { service: Arc::new(Audited(Arc::clone(&engine))), engine, sessions }
 }
 
-fn git(settings: &Settings) -> Option<Arc<dyn Git>> {
+fn git(settings: &Settings, api: Arc<dyn ForgejoApi>) -> Option<Arc<dyn Git>> {
     let (workspace, url) = settings.workspace.clone().zip(settings.url.clone())?;
-    Some(Arc::new(GitProgram::new(workspace, url, settings.extra_roots.clone(), http_api(settings))))
+    Some(Arc::new(GitProgram::new(workspace, url, settings.extra_roots.clone(), api)))
 }
 
 /// The instance and the source of credentials that the settings ask for.

@@ -98,8 +98,13 @@ impl WriteTool for Stubborn {
 async fn no_write_follows_one_that_is_in_doubt() {
     let w = World::on_fake().await;
     break_writes(&w, Fault::Reset, None);
-    let engine =
-        wiring::assemble(&w.read_settings(), w.tap.clone(), Arc::new(Fixed(w.writer.credential()))).engine;
+    let engine = wiring::assemble(
+        &w.read_settings(),
+        w.tap.clone(),
+        w.tap.clone(),
+        Arc::new(Fixed(w.writer.credential())),
+    )
+    .engine;
     let tool = (Entry::write::<Stubborn>().parse)(&json!({})).unwrap();
     assert!(engine.run_unattended("", tool).await.is_err());
     w.holds("issues", json!([{"title": "New"}])).await;

@@ -11,8 +11,9 @@ use tokio::time;
 use vbcdx_forgejo::ports::credentials::Auth;
 use vbcdx_forgejo::ports::forgejo::Request;
 
-use crate::support::http_api;
 use crate::support::loopback::listen;
+use crate::support::workbench::Workbench;
+use crate::support::*;
 
 /// Sends each request after its pause in seconds, and says whether it opened a connection.
 async fn opened(keep_alive: &'static str, requests: &[(u64, Method)]) -> Vec<bool> {
@@ -50,4 +51,21 @@ async fn a_write_takes_only_a_connection_that_has_just_answered() {
 async fn a_connection_is_left_before_the_time_that_the_server_announces() {
     let reads = [0, 5, 19].map(|pause| (pause, Method::GET));
     assert_eq!(opened("max=100, timeout=20", &reads).await, [true, false, true]);
+}
+
+#[tokio::test]
+async fn a_push_asks_for_the_refs_on_the_connection_that_is_open() {
+    let b = Workbench::cloned(World::on_fake().await).await;
+    let ((listener, address), (accepted, connections)) = (listen().await, unbounded_channel());
+    let listener = listener.tap_io(move |_| accepted.send(()).unwrap());
+    tokio::spawn(axum::serve(listener, b.host().router(&b)).into_future());
+    b.git(&format!("remote set-url origin http://{address}/acme/rocket.git")).await;
+
+    let mut host = b.with("URL", format!("http://{address}")).host().await;
+    host.call("whoami", json!({})).await.has(json!({"login": "bob"}));
+    b.host().inject(|_| None);
+    let open = connections.len();
+    // There is nothing to send, so git itself opens none.
+    host.call("git_push", json!({"dir": "rocket"})).await.has(json!({"branch": "main"}));
+    assert_eq!((b.host().requests.lock().unwrap().len(), connections.len()), (1, open));
 }
