@@ -48,7 +48,7 @@ pub async fn compare(program: &str, peer: &str, inputs: &mut Inputs) {
         (call("get_issue", json!({"index": 7})), call("list_issues", json!({"limit": 25, "page": 1})));
     let read = |it: &Contender| call(it.file_tool, json!({"path": "src/engine.rs"}));
 
-    println!("| Measure | Peer | `OUTPUT=text` | Ratio | Default output |\n|---|---|---|---|---|");
+    println!("| Measure | Peer | `OUTPUT=text` | Default output | Ratio |\n|---|---|---|---|---|");
     row("CPU: get one issue, µs", &mut all, ROUNDS, |it| cpu_a_call(it, &get));
     row("CPU: list 25 issues, µs", &mut all, ROUNDS, |it| cpu_a_call(it, &list));
     row("CPU: read a 29 KB file, µs", &mut all, ROUNDS, |it| cpu_a_call(it, &read(it)));
@@ -85,7 +85,7 @@ fn row(name: &str, all: &mut [Contender; 3], rounds: usize, measure: impl Fn(&mu
     let samples: Vec<[f64; 3]> = (0..rounds).map(|_| all.each_mut().map(&measure)).collect();
     let [peer, text, both] = [0, 1, 2].map(|at| median(samples.iter().map(|round| round[at]).collect()));
     let digits = usize::from(peer < 100.0);
-    println!("| {name} | {peer:.digits$} | {text:.digits$} | {:.2} | {both:.digits$} |", text / peer);
+    println!("| {name} | {peer:.digits$} | {text:.digits$} | {both:.digits$} | {:.2} |", text / peer);
 }
 
 fn text_of(it: &mut Contender, call: &Value) -> String {
