@@ -108,6 +108,14 @@ fn no_part_ends_inside_a_character_that_stray_bytes_follow() {
 }
 
 #[test]
+fn a_first_commits_heading_is_left_out_even_if_no_file_follows() {
+    let heading = "commit 1\nAuthor: Alice\n\n    diff --git a/y b/y\n\n";
+    for files in ["", "diff --git a/x b/x\n+one\n"] {
+        diffs::comes_back_whole_or_is_no_diff([heading, files].concat().as_bytes(), &[7]);
+    }
+}
+
+#[test]
 fn any_diff_header_is_read_without_a_panic() {
     const PIECES: &[&str] =
         &["a/", " b/", "\"", "\\", "\\3", "77", "0", "18446744073709551615", ",", " +", " ", "é"];

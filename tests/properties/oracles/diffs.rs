@@ -13,7 +13,7 @@ pub fn comes_back_whole_or_is_no_diff(diff: &[u8], sizes: &[usize]) {
     }
     assert_ne!(last_new_line(&String::from_utf8_lossy(diff)), Some(0));
     match Replay::of(diff, sizes).read_on(TOOL, json!({"index": 1}), "diff") {
-        Ok(whole) => assert_eq!(whole, masked(diff)),
+        Ok(whole) => assert_eq!(whole, masked(without_heading(diff))),
         Err(error) => {
             assert_eq!(error["reason"], "unexpected_response");
             // No two paths make a longer line.
@@ -23,6 +23,13 @@ pub fn comes_back_whole_or_is_no_diff(diff: &[u8], sizes: &[usize]) {
             );
         }
     }
+}
+
+/// A first commit's author and message are no part of its diff.
+fn without_heading(diff: &[u8]) -> &[u8] {
+    let is_heading =
+        |line: &&[u8]| diff.starts_with(b"commit ") && file_header(&line[..line.len().min(65_536)]).is_none();
+    &diff[diff.split_inclusive(|byte| *byte == b'\n').take_while(is_heading).map(<[u8]>::len).sum()..]
 }
 
 /// As git writes a name in a diff's header.
