@@ -97,6 +97,7 @@ async fn seed(w: &World) -> (u64, Pull) {
     w.patch(&format!("issues/{}", pull.number), json!({"assignees": [w.writer.login]})).await;
     let rule = json!({"rule_name": "main", "required_approvals": 1, "enable_status_check": true, "status_check_contexts": [CHECK]});
     w.post("branch_protections", rule).await;
+    w.mergeable(pull.number).await;
     let lander = w.repository("lander", json!({})).await;
     lander.issue_with(json!({"title": "Legs bend", "assignees": [w.writer.login]})).await;
     (issue, pull)
@@ -163,6 +164,7 @@ async fn change_one_line(day: &Day) -> u64 {
     w.post(&format!("pulls/{}/reviews", pull.number), json!({"event": "APPROVED"})).await;
     finish_ci(w, &pull.sha, "success", "ok").await;
     day.ok("wait_for_checks", json!({"index": pull.number})).await.has(json!({"state": "success"}));
+    w.mergeable(pull.number).await;
     day.ok("merge_pull_request", merge(w, &pull, "squash")).await;
     let expected = engine().replace("burn(fuel, 1500)", "burn(fuel, 1499)");
     assert!(w.get("raw/src/engine.rs?ref=main").await == expected, "main holds something else");

@@ -24,6 +24,7 @@ async fn merges_by_every_method_and_keeps_the_branch(w: World) {
     w.patch("", json!({"has_pull_requests": true, "allow_fast_forward_only_merge": true})).await;
     for method in ["merge", "rebase", "rebase-merge", "squash", "fast-forward-only"] {
         let pull = w.pull(method).await;
+        w.mergeable(pull.number).await;
         let merged = w.ok("merge_pull_request", merge(&w, &pull, method)).await;
         let main = &w.get("branches/main").await["commit"]["id"];
         merged.has(json!({"number": pull.number, "merged": true, "merge_commit_sha": main}));
@@ -76,6 +77,7 @@ async fn a_conflict_says_why(w: World) {
 async fn protection_is_never_overridden(w: World) {
     let pull = w.pull("topic").await;
     w.post("branch_protections", json!({"rule_name": "main", "required_approvals": 1})).await;
+    w.mergeable(pull.number).await;
     is_blocked(&w.by(&w.admin), &pull, "approv").await;
     let reader = w.by(&w.reader).call("merge_pull_request", merge(&w, &pull, "merge")).await;
     reader.is(json!({"outcome": "failed"}));

@@ -39,12 +39,6 @@ async fn review(w: &World, user: &User, event: &str) {
     w.by(user).post("pulls/1/reviews", json!({"event": event, "body": "Read", "commit_id": head})).await;
 }
 
-/// Waits out the conflict check, so that it is never what refuses a merge.
-async fn settled(w: &World, holds: impl Fn(&Value) -> bool) {
-    let is_settled = |pull: Value| (pull["mergeable"] == true && holds(&pull)).then_some(());
-    eventually("the conflict check", async || is_settled(w.get("pulls/1").await)).await;
-}
-
 async fn server_merges(w: &World, user: &User) -> bool {
     w.by(user).rest(Method::POST, "pulls/1/merge", json!({"Do": "merge"})).await.0.is_success()
 }
@@ -68,7 +62,7 @@ async fn is_blocked(w: &World, kinds: &[&str], writer: Writer) {
 }
 
 async fn is_ready(w: &World) {
-    settled(w, |_| true).await;
+    w.mergeable(1).await;
     readiness(w, &w.admin).await.has(json!({"verdict": "ready", "blockers": [], "unknown": []}));
     let verdict = if w.get("branches/main").await["protected"] == true { "unknown" } else { "ready" };
     readiness(w, &w.writer).await.has(json!({"verdict": verdict, "blockers": []}));
@@ -92,7 +86,7 @@ async fn a_draft_a_closed_and_an_archived_pull_request(w: World) {
     w.patch("pulls/1", json!({"title": "Now", "state": "closed"})).await;
     is_blocked(&w, &["closed"], Writer::SeesIt).await;
     w.patch("pulls/1", json!({"state": "open"})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     w.patch("", json!({"archived": true})).await;
     is_blocked(&w, &["permission"], Writer::SeesIt).await;
 }
@@ -101,11 +95,7 @@ async fn a_head_that_the_base_already_has(w: World) {
     w.pull("topic").await;
     w.post("branches", json!({"new_branch_name": "twin", "old_ref_name": "topic"})).await;
     let twin = w.post("pulls", json!({"head": "twin", "base": "main", "title": "The same"})).await;
-    let path = format!("pulls/{}/merge", twin["number"]);
-    eventually("the merge", async || {
-        w.rest(Method::POST, &path, json!({"Do": "merge"})).await.0.is_success().then_some(())
-    })
-    .await;
+    w.land(number(&twin["number"]), "merge").await;
     let is_taken_in = |pull: Value| (pull["merge_base"] == pull["head"]["sha"]).then_some(());
     eventually("the conflict check", async || is_taken_in(w.get("pulls/1").await)).await;
     let told = readiness(&w, &w.admin).await;
@@ -124,17 +114,17 @@ async fn a_head_that_is_behind(w: World) {
     let main = w.commit("main", &[("other.txt", "x")]).await;
     w.post("pulls", json!({"head": "topic", "base": "main", "title": "Late"})).await;
     protect(&w, json!({"block_on_outdated_branch": true})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["behind"], Writer::Unsure("block_on_outdated_branch")).await;
     w.ok("update_pull_request_branch", json!({"index": 1, "expected_head_sha": sha})).await;
-    settled(&w, |pull| pull["merge_base"] == main).await;
+    eventually("the new base", async || (w.get("pulls/1").await["merge_base"] == main).then_some(())).await;
     is_ready(&w).await;
 }
 
 async fn required_checks(w: World) {
     let pull = w.pull("topic").await;
     protect(&w, json!({"enable_status_check": true, "status_check_contexts": ["ci / *", "test"]})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     w.status(&pull.sha, "ci / lint (push)", "success").await;
     is_blocked(&w, &["check_missing"], Writer::SeesIt).await;
     w.status(&pull.sha, "test", "pending").await;
@@ -152,6 +142,7 @@ async fn a_warning_stops_only_forgejo(w: World) {
     let pull = w.pull("topic").await;
     protect(&w, json!({"enable_status_check": true, "status_check_contexts": ["lint"]})).await;
     w.status(&pull.sha, "lint", "warning").await;
+    w.mergeable(1).await;
     match w.forgejo {
         Some(_) => is_blocked(&w, &["check_failed"], Writer::SeesIt).await,
         None => is_ready(&w).await,
@@ -161,7 +152,7 @@ async fn a_warning_stops_only_forgejo(w: World) {
 async fn checks_required_with_none_named(w: World) {
     let pull = w.pull("topic").await;
     protect(&w, json!({"enable_status_check": true})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["check_missing"], Writer::SeesIt).await;
     w.status(&pull.sha, "any/thing", "failure").await;
     is_blocked(&w, &["check_failed"], Writer::SeesIt).await;
@@ -173,13 +164,13 @@ async fn approvals_and_stale_approvals(w: World) {
     let pull = w.pull("topic").await;
     protect(&w, json!({"required_approvals": 1, "ignore_stale_approvals": true})).await;
     review(&w, &w.reader, "APPROVED").await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["approvals"], Writer::SeesIt).await;
     review(&w, &w.writer, "APPROVED").await;
     w.push_to(&pull, &[("more.txt", "unreviewed")]).await;
     eventually("a stale review", async || (w.get("pulls/1/reviews").await[1]["stale"] == true).then_some(()))
         .await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["approvals"], Writer::Unsure("ignore_stale_approvals")).await;
     review(&w, &w.writer, "APPROVED").await;
     readiness(&w, &w.admin).await.has(json!({"approvals": {"required": 1, "approved_by": [w.writer.login]}}));
@@ -190,7 +181,7 @@ async fn requested_changes_and_awaited_reviews(w: World) {
     w.pull("topic").await;
     protect(&w, json!({"block_on_rejected_reviews": true, "block_on_official_review_requests": true})).await;
     w.post("pulls/1/requested_reviewers", json!({"reviewers": [w.writer.login]})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["approvals"], Writer::Unsure("block_on_official_review_requests")).await;
     review(&w, &w.writer, "REQUEST_CHANGES").await;
     is_blocked(&w, &["changes_requested"], Writer::Unsure("block_on_rejected_reviews")).await;
@@ -202,7 +193,7 @@ async fn an_open_dependency(w: World) {
     let pull = w.pull("topic").await;
     let issue = w.issue("First").await;
     w.post("issues/1/dependencies", json!({"owner": w.org, "repo": w.repo, "index": issue})).await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["dependency"], Writer::SeesIt).await;
     w.failed("merge_pull_request", merge(&w, &pull, "merge"), "conflict").await.says("#2").wrote_nothing();
     let no_issues = w.scoped(&w.admin, &["write:repository"]).await;
@@ -215,17 +206,19 @@ async fn who_may_merge_and_what(w: World) {
     w.commit("main", &[("locked.txt", "x")]).await;
     protect(&w, json!({"protected_file_patterns": "docs/**;*.TXT"})).await;
     w.pull("topic").await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["permission"], Writer::Unsure("protected_file_patterns")).await;
 
     let rule = json!({"protected_file_patterns": "", "enable_merge_whitelist": true, "merge_whitelist_usernames": []});
     w.patch("branch_protections/main", rule).await;
+    w.mergeable(1).await;
     is_blocked(&w, &["permission"], Writer::SeesIt).await;
     w.patch(
         "branch_protections/main",
         json!({"enable_merge_whitelist": false, "require_signed_commits": true}),
     )
     .await;
+    w.mergeable(1).await;
     readiness(&w, &w.admin).await.has(json!({"verdict": "unknown"})).says("require_signed_commits");
     readiness(&w, &w.reader).await.has(json!({"verdict": "blocked", "blockers": [{"kind": "permission"}]}));
 }
@@ -237,7 +230,7 @@ async fn a_refused_merge_names_every_blocker(w: World) {
     let rule = json!({"required_approvals": 2, "enable_status_check": true, "status_check_contexts": ["lint", "test"]});
     protect(&w, rule).await;
     w.status(&pull.sha, "lint", "failure").await;
-    settled(&w, |_| true).await;
+    w.mergeable(1).await;
 
     let report = readiness(&w, &w.writer).await;
     report.has(

@@ -1,4 +1,3 @@
-use super::merges::merge;
 use crate::support::*;
 
 scenarios!(
@@ -56,7 +55,7 @@ async fn notes_list_what_was_merged(w: World) {
     let land = async |branch: &str, method: &str, fields: Value| {
         let pull = w.pull(branch).await;
         w.patch(&format!("pulls/{}", pull.number), fields).await;
-        w.ok("merge_pull_request", merge(&w, &pull, method)).await;
+        w.land(pull.number, method).await;
     };
     land("early", "merge", json!({"title": "Early"})).await;
     w.ok("generate_release_notes", json!({})).await.has(json!({"from": null, "pulls": 1}));
@@ -81,7 +80,7 @@ async fn notes_list_what_was_merged(w: World) {
 async fn long_notes_come_whole_and_in_parts(w: World) {
     for at in 0..52 {
         let pull = w.pull(&format!("{at}-{}", "x".repeat(60))).await;
-        w.post(&format!("pulls/{}/merge", pull.number), json!({"Do": "squash"})).await;
+        w.land(pull.number, "squash").await;
     }
     let whole = w.ok("generate_release_notes", json!({})).await;
     whole.has(json!({"pulls": 52, "next_offset": null}));

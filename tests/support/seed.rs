@@ -159,6 +159,20 @@ impl World {
         sha
     }
 
+    /// Waits out the conflict check that a push or a new protection starts, so that it never refuses a merge.
+    pub async fn mergeable(&self, index: u64) {
+        let path = format!("pulls/{index}");
+        eventually("the conflict check", async || (self.get(&path).await["mergeable"] == true).then_some(()))
+            .await;
+    }
+
+    /// Merges a pull request, once no conflict check is in the way.
+    pub async fn land(&self, index: u64, method: &str) {
+        let path = format!("pulls/{index}/merge");
+        let merge = async || self.rest(Method::POST, &path, json!({"Do": method})).await.0;
+        eventually("the merge", async || merge().await.is_success().then_some(())).await;
+    }
+
     pub async fn status(&self, sha: &str, context: &str, state: &str) {
         self.post(&format!("statuses/{sha}"), json!({"context": context, "state": state})).await;
     }

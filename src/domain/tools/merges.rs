@@ -9,7 +9,8 @@ use super::review::behind::{EarlyComparison, is_behind};
 use super::review::blockers::open_dependencies;
 use super::review::readiness::with_blockers;
 
-/// A push starts a conflict check, and until it ends the server refuses to merge. About three seconds in all.
+/// A push starts a conflict check, and until it ends the server refuses to merge. About three seconds in all,
+/// since an idle server looks at its queue every two.
 const CONFLICT_CHECK_WAITS_MS: [u64; 5] = [100, 200, 400, 800, 1600];
 
 pub fn tools() -> Vec<Entry> {
