@@ -1,7 +1,7 @@
 //! What a read takes from a reply, and how much.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -43,6 +43,25 @@ async fn an_error_is_read_up_to_64_kib_and_beyond_that_only_its_status() {
             w.failed("list_issues", json!({}), reason).await;
         }
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_comes_byte_by_byte_is_whole_and_holds_few_buffers() {
+    static MOST_HELD: AtomicUsize = AtomicUsize::new(0);
+    let w = World::on_fake().await;
+    let body = "The tank is empty. ".repeat(100);
+    w.issue_with(json!({"title": "Stalls", "body": body})).await;
+    let byte_by_byte = |whole: Bytes| {
+        let buffer: Arc<[u8]> = whole.to_vec().into();
+        let bytes = (0..whole.len()).map(move |at| {
+            MOST_HELD.fetch_max(Arc::strong_count(&buffer), Ordering::Relaxed);
+            Bytes::from_owner(Arc::clone(&buffer)).slice(at..=at)
+        });
+        stream::iter(bytes).boxed()
+    };
+    w.tap.on("GET", "/issues/1", Fault::Restream(byte_by_byte));
+    w.ok("get_issue", json!({"index": 1})).await.has(json!({"body": body}));
+    assert!((1..100).contains(&MOST_HELD.load(Ordering::Relaxed)), "{MOST_HELD:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use bytes::{Bytes, BytesMut};
-use futures_util::StreamExt;
+use bytes::Bytes;
 use futures_util::future::{Either, select};
+use futures_util::stream::TryChunksError;
+use futures_util::{StreamExt, TryStreamExt};
 use http::StatusCode;
 
 use super::Engine;
@@ -22,6 +23,8 @@ use crate::ports::transport::Caller;
 
 pub const MAX_JSON_BYTES: usize = 8 * 1024 * 1024;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
+/// However short a chunk is, it keeps alive the whole buffer that it was read into.
+const MOST_HELD_CHUNKS: usize = 64;
 
 pub struct Context<'a> {
     pub(super) engine: &'a Engine,
@@ -143,16 +146,17 @@ pub(super) async fn collect(response: &mut Response, limit: usize) -> Result<Byt
     if announced > limit {
         return Err(too_large());
     }
-    let mut body = BytesMut::with_capacity(announced);
-    while let Some(chunk) = response.body.next().await.transpose()? {
-        if body.len() + chunk.len() > limit {
-            return Err(too_large());
-        }
-        // Growing copies all that came before, and more chunks usually follow.
-        if body.len() + chunk.len() > body.capacity() {
-            body.reserve(2 * chunk.len());
-        }
-        body.extend_from_slice(&chunk);
+    let mut length = 0;
+    let within_limit = response.body.by_ref().map(|chunk| {
+        let chunk = chunk?;
+        length += chunk.len();
+        if length > limit { Err(too_large()) } else { Ok(chunk) }
+    });
+    // Joined late: among many calls, bodies that grew with each chunk would take far more memory.
+    let (mut batches, mut body) = (within_limit.try_chunks(MOST_HELD_CHUNKS), Vec::new());
+    while let Some(batch) = batches.try_next().await.map_err(|TryChunksError(_, failure)| failure)? {
+        body.reserve(batch.iter().map(Bytes::len).sum());
+        batch.iter().for_each(|chunk| body.extend_from_slice(chunk));
     }
-    Ok(body.freeze())
+    Ok(body.into())
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, OptionFuture, ready};
+use futures_util::future::{BoxFuture, ready};
 use http::{HeaderMap, Method, StatusCode};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
@@ -77,28 +77,29 @@ impl<'a> Reader<'a> {
     where
         'a: 'r,
     {
-        async move {
-            let read = async |mut response: Response| {
-                let is_wanted = response.status.is_success();
-                (OptionFuture::from(is_wanted.then(|| collect(&mut response, limit))).await, response)
-            };
-            match self.exchange(route, HeaderMap::new(), read).await? {
-                (None, response) => Err(self.refusal(route, response).await),
-                // Forgejo answers so for an id that is a timeline event and not a comment.
-                (_, response) if response.status == StatusCode::NO_CONTENT => {
-                    Err(Reason::NotFound.because(format!("Nothing is at {}.", route.path())))
-                }
-                (Some(body), response) => Ok((body?, response.headers)),
+        let read = move |mut response: Response| async move {
+            // Forgejo answers so for an id that is a timeline event and not a comment.
+            if response.status == StatusCode::NO_CONTENT {
+                return Err(Reason::NotFound.because(format!("Nothing is at {}.", route.path())));
             }
-        }
-        .boxed()
+            Ok((collect(&mut response, limit).await?, response.headers))
+        };
+        self.open(route, HeaderMap::new(), read).map(Result::flatten).boxed()
     }
 
-    /// GETs `route`, whatever method it names, and gives a successful reply with its body unread.
-    pub(super) async fn open(self, route: &Route, headers: HeaderMap) -> Result<Response> {
-        match self.exchange(route, headers, ready).await? {
-            response if response.status.is_success() => Ok(response),
-            response => Err(self.refusal(route, response).await),
+    /// GETs `route`, whatever method it names, and lets `read` have a successful reply.
+    pub(super) async fn open<Reading: Future>(
+        self,
+        route: &Route,
+        headers: HeaderMap,
+        read: impl FnOnce(Response) -> Reading,
+    ) -> Result<Reading::Output> {
+        let read_if_success = async |response: Response| {
+            if response.status.is_success() { Ok(read(response).await) } else { Err(response) }
+        };
+        match self.exchange(route, headers, read_if_success).await? {
+            Ok(read) => Ok(read),
+            Err(response) => Err(self.refusal(route, response).await),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Files, diffs and logs, read in bounded memory.
 
+use std::future::ready;
+
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
 use http::header::RANGE;
@@ -25,7 +27,8 @@ impl<'a> Reader<'a> {
     /// Asks for the bytes from `from` on. A server may send them all: see [`Download::start`].
     pub async fn download(self, route: Route, from: u64) -> Result<Download<'a>> {
         let range = HeaderValue::try_from(format!("bytes={from}-")).ok().filter(|_| from > 0);
-        let response = self.open(&route, HeaderMap::from_iter(range.map(|range| (RANGE, range)))).await?;
+        let headers = HeaderMap::from_iter(range.map(|range| (RANGE, range)));
+        let response = self.open(&route, headers, ready).await?;
         let start = if response.status == StatusCode::PARTIAL_CONTENT { from } else { 0 };
         Ok(Download { forge: self, response, start })
     }

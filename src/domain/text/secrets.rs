@@ -89,10 +89,7 @@ impl Secrets {
     }
 
     pub fn mask_bytes(&self, bytes: &mut [u8]) {
-        for secret in self.each() {
-            if finder_of_start(secret).find(bytes).is_none() {
-                continue;
-            }
+        for secret in self.masker().suspects_in(bytes) {
             for start in memmem::find_iter(bytes, secret).collect::<Vec<_>>() {
                 bytes.get_mut(start..start + secret.len()).unwrap_or_default().fill(b'*');
             }
@@ -120,13 +117,16 @@ fn finder_of_start(secret: &str) -> Finder<'_> {
 /// The secrets, each with a search for its start that is prepared once for many texts.
 struct Masker<'a>(Vec<(&'a str, Finder<'a>)>);
 
-impl Masker<'_> {
+impl<'a> Masker<'a> {
+    /// The secrets whose start is in `bytes`.
+    fn suspects_in(&self, bytes: &[u8]) -> Vec<&'a str> {
+        self.0.iter().filter_map(|(secret, start)| start.find(bytes).map(|_| *secret)).collect()
+    }
+
     /// The mask is as long as the secret, so offsets stay right.
     fn mask(&self, text: &mut String) {
-        for (secret, finder) in &self.0 {
-            if finder.find(text.as_bytes()).is_some() {
-                *text = text.replace(secret, &"*".repeat(secret.len()));
-            }
+        for secret in self.suspects_in(text.as_bytes()) {
+            *text = text.replace(secret, &"*".repeat(secret.len()));
         }
     }
 
