@@ -10,6 +10,8 @@ use crate::support::*;
 use crate::tour;
 
 const TRAINING_ROUNDS: usize = 200;
+/// Enough calls at once for the other cores to take some.
+const CROWD: usize = 32;
 
 pub struct Session {
     pub w: World,
@@ -35,7 +37,7 @@ impl Session {
         command
     }
 
-    /// Starts the server, lists its tools, and then reads and comments `rounds` times.
+    /// Starts the server, lists its tools, reads and comments `rounds` times, and then reads in a crowd.
     pub fn run(&self, command: Command, rounds: usize) {
         let mut server = StdioServer::start(&mut self.configure(command));
         server.ask("tools/list", &json!({}));
@@ -49,6 +51,15 @@ impl Session {
             (arguments["owner"], arguments["repo"]) = (json!(self.w.org), json!(self.w.repo));
             let result = server.ask("tools/call", &json!({"name": tool, "arguments": arguments}));
             assert!(result["isError"] == false, "{tool} gave {result}");
+        }
+        let arguments = json!({"owner": self.w.org, "repo": self.w.repo, "index": 1});
+        let call = json!({"name": "get_issue", "arguments": arguments}).to_string();
+        for _ in 0..rounds.div_ceil(CROWD) {
+            (0..CROWD).for_each(|_| server.send("tools/call", &call));
+            for _ in 0..CROWD {
+                let reply: Value = serde_json::from_slice(server.receive()).unwrap();
+                assert!(reply["result"]["isError"] == false, "a call in the crowd gave {reply}");
+            }
         }
     }
 }
