@@ -1,14 +1,18 @@
-//! Several users on one `serve` at once. The server's own record shows whose credential each request had.
+//! Several users on one process at once. The server's own record shows whose credential each request had.
+
+use std::collections::HashMap;
 
 use futures_util::future::join_all;
 use http::Method;
 
 use super::{behind_a_proxy, in_repository};
+use crate::support::host::{Host, write_private};
 use crate::support::server::{Server, answer};
 use crate::support::*;
 
 behind_a_proxy!(
     each_comment_has_its_own_author,
+    so_has_each_of_a_crowd_on_stdio,
     a_private_issue_reaches_only_those_who_may_see_it,
     one_users_tokens_keep_their_own_rights,
 );
@@ -29,9 +33,36 @@ async fn each_comment_has_its_own_author(w: World) {
         answer(call).await.is(json!({"outcome": "ok"}));
     }))
     .await;
+    holds_comments_that_name_their_authors(&w, ROUNDS * users.len()).await;
+}
 
+/// With this many in flight, some run on the other cores.
+async fn so_has_each_of_a_crowd_on_stdio(w: World) {
+    const CROWD: usize = 30;
+    let (index, w) = (w.issue("Busy").await, w.with("TIMEOUT_MS", 90_000));
+    let mut command = w.command(&["mcp"]);
+    command.env_remove("VBCDX_FORGEJO_CREDENTIAL_FILE");
+    let (mut host, mut sent) = (Host::ready(command).await, HashMap::new());
+    for (at, user) in [&w.admin, &w.writer, &w.reader].iter().cycle().take(CROWD).enumerate() {
+        let (body, file) =
+            (format!("{} {at}", user.login), write_private(w.scratch(), user.credential_file()));
+        let arguments = in_repository(&w, json!({"index": index, "body": body, "credential_file": file}));
+        let id = host.begin("tools/call", json!({"name": "create_comment", "arguments": arguments})).await;
+        sent.insert(id, body);
+    }
+    while !sent.is_empty() {
+        let reply = host.next().await.unwrap();
+        let made = Answer::from_mcp("create_comment", &reply["result"]);
+        made.is(json!({"outcome": "ok"}));
+        let body = sent.remove(&number(&reply["id"])).unwrap();
+        w.holds(&format!("issues/comments/{}", made["id"]), json!({"body": body})).await;
+    }
+    holds_comments_that_name_their_authors(&w, CROWD).await;
+}
+
+async fn holds_comments_that_name_their_authors(w: &World, count: usize) {
     let stored = w.get("issues/1/comments").await;
-    assert_eq!(stored.as_array().unwrap().len(), ROUNDS * users.len());
+    assert_eq!(stored.as_array().unwrap().len(), count);
     for comment in stored.as_array().unwrap() {
         assert!(string(&comment["body"]).starts_with(&string(&comment["user"]["login"])), "{comment}");
     }
