@@ -13,8 +13,8 @@ use crate::domain::tool::{Entry, Invocation};
 use crate::ports::credentials::{Credential, Presented};
 use crate::ports::transport::{Call, Effect, JsonObject};
 
-pub const CREDENTIAL_FILE: &str = "credential_file";
-pub const CONFIRM: &str = "confirm";
+const CREDENTIAL_FILE: &str = "credential_file";
+const CONFIRM: &str = "confirm";
 
 /// A call that has passed every local check.
 pub struct Admitted {
@@ -51,7 +51,8 @@ impl Engine {
         report.secrets = credential.as_ref().map(Secrets::of).unwrap_or_default();
 
         let confirm = if entry.spec.confirmation.is_some() { take_text(&mut given, CONFIRM)? } else { None };
-        let normalised = arguments::normalise(given, entry.input(), &self.own_arguments(entry))?;
+        let own: Vec<_> = self.own_arguments(entry).map(|(name, _)| name).collect();
+        let normalised = arguments::normalise(given, entry.input(), &own)?;
         report.envelope.notes.extend(normalised.note);
         let phrase =
             entry.spec.confirmation.map(|phrase| policy::confirmation_phrase(phrase, &normalised.arguments));
@@ -84,10 +85,11 @@ impl Engine {
         Ok(Admitted { tool, arguments, credential, credential_file: self.credentials.file_of(&presented) })
     }
 
-    /// The arguments that the engine adds to a tool's.
-    fn own_arguments(&self, entry: &Entry) -> Vec<&'static str> {
-        let confirm = entry.spec.confirmation.map(|_| CONFIRM);
-        confirm.into_iter().chain(self.credentials.asks_for_file().then_some(CREDENTIAL_FILE)).collect()
+    /// The arguments that the engine adds to a tool's, each with its description.
+    pub(super) fn own_arguments(&self, entry: &Entry) -> impl Iterator<Item = (&'static str, String)> {
+        let confirm = entry.spec.confirmation.map(|phrase| (CONFIRM, format!("Exactly: {phrase}")));
+        let file = self.credentials.asks_for_file().then(|| (CREDENTIAL_FILE, "Absolute path".to_owned()));
+        confirm.into_iter().chain(file)
     }
 }
 

@@ -27,7 +27,7 @@ pub use turns::Turn;
 pub use waiting::Fingerprint;
 pub use writer::Writer;
 
-use self::admission::{CONFIRM, CREDENTIAL_FILE, Report};
+use self::admission::Report;
 use super::checks::SharedPolls;
 use super::config::Config;
 use super::envelope::Envelope;
@@ -79,11 +79,8 @@ impl Engine {
 
     fn describe(&self, entry: &Entry) -> ToolInfo {
         let (description, mut input_schema) = schema::publish_input(entry.input());
-        if let Some(phrase) = entry.spec.confirmation {
-            schema::require_text(&mut input_schema, CONFIRM, &format!("Exactly: {phrase}"));
-        }
-        if self.credentials.asks_for_file() {
-            schema::require_text(&mut input_schema, CREDENTIAL_FILE, "Absolute path");
+        for (name, description) in self.own_arguments(entry) {
+            schema::require_text(&mut input_schema, name, &description);
         }
         ToolInfo {
             name: entry.spec.name,
