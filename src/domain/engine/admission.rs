@@ -51,7 +51,7 @@ impl Engine {
         report.secrets = credential.as_ref().map(Secrets::of).unwrap_or_default();
 
         let confirm = if entry.spec.confirmation.is_some() { take_text(&mut given, CONFIRM)? } else { None };
-        let own: Vec<_> = self.own_arguments(entry).map(|(name, _)| name).collect();
+        let own: Vec<_> = self.own_arguments(entry).into_iter().map(|(name, _)| name).collect();
         let normalised = arguments::normalise(given, entry.input(), &own)?;
         report.envelope.notes.extend(normalised.note);
         let phrase =
@@ -86,10 +86,10 @@ impl Engine {
     }
 
     /// The arguments that the engine adds to a tool's, each with its description.
-    pub(super) fn own_arguments(&self, entry: &Entry) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn own_arguments(&self, entry: &Entry) -> Vec<(&'static str, String)> {
         let confirm = entry.spec.confirmation.map(|phrase| (CONFIRM, format!("Exactly: {phrase}")));
         let file = self.credentials.asks_for_file().then(|| (CREDENTIAL_FILE, "Absolute path".to_owned()));
-        confirm.into_iter().chain(file)
+        confirm.into_iter().chain(file).collect()
     }
 }
 
